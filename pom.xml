@@ -40,6 +40,8 @@
     <project.build.outputTimestamp>2026-12-25T00:00:00Z</project.build.outputTimestamp>
     <!-- A module that the BOM lists sets this to false. -->
     <sluice.unpublished>true</sluice.unpublished>
+    <!-- -Dsluice.strict=false lists all warnings, where a strict build stops at the first file that has one. -->
+    <sluice.strict>true</sluice.strict>
 
     <reactor.version>3.9.0</reactor.version>
     <!-- Jackson 3.3 needs a newer annotations jar than Spring Boot 3.5 manages. -->
@@ -128,6 +130,9 @@
           <version>3.16.0</version>
           <configuration>
             <parameters>true</parameters>
+            <compilerArgs>
+              <arg>-Xlint:-requires-transitive-automatic</arg>
+            </compilerArgs>
           </configuration>
           <executions>
             <execution>
@@ -291,7 +296,7 @@
               <execution>
                 <id>default-compile</id>
                 <configuration>
-                  <failOnWarning>true</failOnWarning>
+                  <failOnWarning>${sluice.strict}</failOnWarning>
                   <compilerArgs>
                     <!-- Reactor is an automatic module, and libraries' class files name absent annotations. -->
                     <arg>-Xlint:all,-processing,-classfile,-requires-automatic,-requires-transitive-automatic</arg>

@@ -1,0 +1,136 @@
+package dev.sluice.transport;
+
+import dev.sluice.transport.JsonRpcPeer.Call;
+import dev.sluice.transport.internal.Envelopes;
+import java.time.Duration;
+import org.jspecify.annotations.Nullable;
+import org.reactivestreams.Subscription;
+import org.slf4j.Logger;
+import reactor.core.publisher.BaseSubscriber;
+import reactor.core.publisher.Mono;
+import tools.jackson.databind.JsonNode;
+import tools.jackson.databind.node.JsonNodeFactory;
+import tools.jackson.databind.node.MissingNode;
+
+/** A peer's subscriber: sorts each inbound message into a response, a request, a notification or a bad envelope. */
+final class Dispatcher extends BaseSubscriber<JsonNode> {
+
+    private final JsonRpcPeer peer;
+    private final Transport transport;
+    private final Routes routes;
+    private final Logger log;
+    private final OpenCalls calls;
+    private final RunningHandlers handlers;
+    private final ReadPause pause;
+
+    /** The thread that is dispatching a message right now. */
+    private volatile @Nullable Thread reader;
+
+    /** In MCP the client makes the first request. Null until either side has made one. */
+    private @Nullable Boolean client;
+
+    Dispatcher(JsonRpcPeer peer, Transport transport, Routes routes, int maxInFlight, Logger log) {
+        this.peer = peer;
+        this.transport = transport;
+        this.routes = routes;
+        this.log = log;
+        this.pause = new ReadPause(this::mustWait, () -> request(1));
+        this.calls = new OpenCalls(transport, log, pause::callOpened);
+        this.handlers = new RunningHandlers(transport, maxInFlight, log, pause::handlerEnded);
+    }
+
+    void attach() {
+        transport.onDrain(handlers.drained());
+        transport.inbound().subscribe(this);
+    }
+
+    Mono<JsonNode> request(String method, @Nullable JsonNode params, Duration timeout) {
+        return new RequestMono(calls.request(method, params, timeout), () -> Thread.currentThread() == reader);
+    }
+
+    private boolean mustWait() {
+        return handlers.areFull() && calls.isEmpty();
+    }
+
+    @Override
+    protected void hookOnSubscribe(Subscription subscription) {
+        request(1);
+    }
+
+    @Override
+    protected void hookOnNext(JsonNode message) {
+        reader = Thread.currentThread();
+        try {
+            dispatch(message);
+        } finally {
+            reader = null;
+        }
+        pause.messageDone();
+    }
+
+    @Override
+    protected void hookOnComplete() {
+        hookOnError(new TransportAlreadyClosedException(null));
+    }
+
+    @Override
+    protected void hookOnError(Throwable cause) {
+        calls.failAll(cause);
+        handlers.inputEnded();
+    }
+
+    private void dispatch(JsonNode message) {
+        if (client == null && (calls.anyWasMade() || (message.has("id") && message.has("method")))) {
+            client = calls.anyWasMade();
+        }
+        if (!message.has("method") && calls.offer(message)) {
+            return;
+        }
+        JsonNode id = message.get("id");
+        String method = Envelopes.method(message);
+        String problem = problemWith(message);
+        if (problem != null || method == null) {
+            reject(message, Envelopes.key(id) == null ? null : id, "Invalid request: " + problem);
+            return;
+        }
+        JsonNode params = message.get("params");
+        if (params == null || params.isNull()) {
+            params = JsonNodeFactory.instance.objectNode();
+        }
+        if (id != null) {
+            handlers.runRequest(new Call(id, method, params, peer), routes.forRequest(method));
+            return;
+        }
+        if (method.equals(Envelopes.CANCELLED)) {
+            handlers.cancel(params.get("requestId"));
+        }
+        handlers.runNotification(
+                new Call(MissingNode.getInstance(), method, params, peer), routes.forNotification(method));
+    }
+
+    private static @Nullable String problemWith(JsonNode message) {
+        JsonNode params = message.get("params");
+        if (!Envelopes.hasVersion(message)) {
+            return "\"jsonrpc\" must be \"2.0\"";
+        }
+        if (Envelopes.method(message) == null) {
+            return "\"method\" must be a string";
+        }
+        if (message.has("id") && Envelopes.key(message.get("id")) == null) {
+            return "\"id\" must be a string or a number";
+        }
+        if (params != null && !params.isNull() && !params.isContainer()) {
+            return "\"params\" must be an object or an array";
+        }
+        return null;
+    }
+
+    private void reject(JsonNode message, @Nullable JsonNode id, String problem) {
+        if (Boolean.TRUE.equals(client) && !message.has("jsonrpc")) {
+            // Most likely a server's JSON log line. An answer could be logged in turn, and so on without end.
+            log.warn("Skipped a JSON object that is not a JSON-RPC message");
+        } else {
+            handlers.answer(Envelopes.error(id, JsonRpcException.INVALID_REQUEST, problem, null));
+        }
+    }
+}

@@ -1,0 +1,89 @@
+package dev.sluice.transport;
+
+import java.nio.ByteBuffer;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Objects;
+import reactor.core.publisher.Flux;
+import reactor.core.publisher.Signal;
+
+/** The state of one subscription to the max-line-bytes operator: the start of a line that is not whole yet. */
+final class LineSplitter {
+
+    private final int maxLineBytes;
+    private ByteBuffer partial = ByteBuffer.allocate(0);
+
+    LineSplitter(int maxLineBytes) {
+        this.maxLineBytes = maxLineBytes;
+    }
+
+    Flux<ByteBuffer> linesOf(Signal<ByteBuffer> signal) {
+        Throwable failure = signal.getThrowable();
+        if (failure != null) {
+            return Flux.error(failure);
+        }
+        List<ByteBuffer> lines = new ArrayList<>();
+        if (signal.isOnComplete()) {
+            addPartial(lines);
+        } else if (!split(Objects.requireNonNull(signal.get()).slice(), lines)) {
+            return Flux.fromIterable(lines).concatWith(Flux.error(new LineTooLongException(maxLineBytes)));
+        }
+        return lines.size() == 1 ? Flux.just(lines.get(0)) : Flux.fromIterable(lines);
+    }
+
+    /** Adds the lines that this chunk ends, and returns false if one reaches the limit. */
+    private boolean split(ByteBuffer chunk, List<ByteBuffer> lines) {
+        int start = 0;
+        while (start < chunk.limit()) {
+            int end = Bytes.findNewline(chunk, start);
+            if (end - start >= maxLineBytes - partial.position()) {
+                return false;
+            }
+            if (end == chunk.limit()) {
+                keep(chunk, start, end);
+            } else if (partial.position() == 0) {
+                add(chunk, start, end, lines);
+            } else {
+                keep(chunk, start, end);
+                addPartial(lines);
+            }
+            start = end + 1;
+        }
+        return true;
+    }
+
+    private void keep(ByteBuffer chunk, int from, int to) {
+        int length = to - from;
+        int kept = partial.position();
+        if (length > partial.remaining()) {
+            // Doubling keeps the cost linear for a long line that arrives in small pieces.
+            int capacity = (int) Math.min(maxLineBytes, 2L * (kept + length));
+            partial = ByteBuffer.allocate(capacity).put(partial.flip());
+        }
+        partial.put(kept, chunk, from, length).position(kept + length);
+    }
+
+    /** The buffer leaves with its line, so an idle stream holds no memory from a large one. */
+    private void addPartial(List<ByteBuffer> lines) {
+        add(partial, 0, partial.position(), lines);
+        partial = ByteBuffer.allocate(0);
+    }
+
+    private static void add(ByteBuffer bytes, int from, int to, List<ByteBuffer> lines) {
+        int start = Bytes.skipByteOrderMark(bytes, from, to);
+        if (!isBlank(bytes, start, to)) {
+            int end = bytes.get(to - 1) == '\r' ? to - 1 : to;
+            lines.add(bytes.slice(start, end - start));
+        }
+    }
+
+    private static boolean isBlank(ByteBuffer bytes, int from, int to) {
+        for (int at = from; at < to; at++) {
+            byte b = bytes.get(at);
+            if (b != ' ' && b != '\t' && b != '\r') {
+                return false;
+            }
+        }
+        return true;
+    }
+}

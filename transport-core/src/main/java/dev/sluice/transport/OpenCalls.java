@@ -1,0 +1,141 @@
+package dev.sluice.transport;
+
+import dev.sluice.transport.internal.Deadline;
+import dev.sluice.transport.internal.Envelopes;
+import dev.sluice.transport.internal.Text;
+import java.time.Duration;
+import java.util.Map;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.TimeoutException;
+import java.util.concurrent.atomic.AtomicLong;
+import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+import reactor.core.publisher.Mono;
+import reactor.core.publisher.MonoSink;
+import tools.jackson.databind.JsonNode;
+import tools.jackson.databind.node.JsonNodeFactory;
+
+/** A peer's own requests that wait for a response. Whoever removes a call from the map gives it its one outcome. */
+final class OpenCalls {
+
+    private static final JsonNodeFactory NODES = JsonNodeFactory.instance;
+
+    private record Open(String method, Duration timeout, long expiresAt, MonoSink<JsonNode> caller) {}
+
+    private final Transport transport;
+    private final Logger log;
+    private final Runnable onOpened;
+    private final Map<Long, Open> open = new ConcurrentHashMap<>();
+    private final AtomicLong lastId = new AtomicLong();
+    private final Alarm alarm = new Alarm(this::expire);
+
+    private volatile @Nullable Throwable inputEndedBy;
+
+    OpenCalls(Transport transport, Logger log, Runnable onOpened) {
+        this.transport = transport;
+        this.log = log;
+        this.onOpened = onOpened;
+    }
+
+    Mono<JsonNode> request(String method, @Nullable JsonNode params, Duration timeout) {
+        return Mono.create(caller -> {
+            long id = lastId.incrementAndGet();
+            long expiresAt = Alarm.now() + Deadline.nanos(timeout);
+            open.put(id, new Open(method, timeout, expiresAt, caller));
+            Throwable ended = inputEndedBy;
+            if (ended != null) {
+                fail(id, ended);
+                return;
+            }
+            onOpened.run();
+            transport.send(Envelopes.call(NODES.numberNode(id), method, params)).subscribe(null, e -> fail(id, e));
+            // Both come after the send, so that a cancellation cannot overtake its request.
+            caller.onCancel(() -> abandon(id, "The caller cancelled the request"));
+            alarm.ringBy(expiresAt);
+        });
+    }
+
+    boolean isEmpty() {
+        return open.isEmpty();
+    }
+
+    boolean anyWasMade() {
+        return lastId.get() > 0;
+    }
+
+    /** Takes a message that has no method, and returns whether it was a response. */
+    boolean offer(JsonNode message) {
+        JsonNode result = message.get("result");
+        JsonNode error = message.get("error");
+        Long id = Envelopes.key(message.get("id")) instanceof Long number ? number : null;
+        if (result == null && error == null && !Envelopes.hasVersion(message)) {
+            return false;
+        }
+        Open call = id == null ? null : open.remove(id);
+        if (call == null) {
+            boolean response = result != null || error != null;
+            // A response may well cross its call's cancellation, but one to no call at all is worth a warning.
+            if (response && (id == null || id < 1 || id > lastId.get())) {
+                String detail = error == null
+                        ? ""
+                        : ": " + Text.quote(error.path("message").asString(""));
+                log.warn("Skipped a response to no request: {}{}", Envelopes.describe(message), detail);
+            }
+            return response;
+        }
+        if (error != null && !error.isNull()) {
+            call.caller().error(toException(error));
+        } else if (result != null) {
+            call.caller().success(result);
+        } else {
+            call.caller().error(new TransportException("The response to " + call.method() + " has no result or error"));
+        }
+        return true;
+    }
+
+    void failAll(Throwable cause) {
+        inputEndedBy = cause;
+        alarm.stop();
+        open.keySet().forEach(id -> fail(id, cause));
+    }
+
+    private void fail(long id, Throwable cause) {
+        Open call = open.remove(id);
+        if (call != null) {
+            call.caller().error(cause);
+        }
+    }
+
+    private void expire() {
+        long now = Alarm.now();
+        open.forEach((id, call) -> {
+            if (call.expiresAt() - now > 0) {
+                alarm.ringBy(call.expiresAt());
+            } else if (abandon(id, "The request timed out")) {
+                call.caller()
+                        .error(new TimeoutException("No response to " + call.method() + " within "
+                                + call.timeout().toMillis() + " ms"));
+            }
+        });
+    }
+
+    private boolean abandon(long id, String reason) {
+        Open call = open.remove(id);
+        if (call != null && !call.method().equals(Envelopes.INITIALIZE)) {
+            JsonNode params = NODES.objectNode().put("requestId", id).put("reason", reason);
+            transport
+                    .send(Envelopes.call(null, Envelopes.CANCELLED, params))
+                    .subscribe(null, e -> log.debug("Could not send the cancellation of request {}", id, e));
+        }
+        return call != null;
+    }
+
+    private static JsonRpcException toException(JsonNode error) {
+        JsonNode code = error.path("code");
+        JsonNode message = error.path("message");
+        return new JsonRpcException(
+                code.isInt() ? code.intValue() : JsonRpcException.INTERNAL_ERROR,
+                message.isString() ? message.stringValue() : error.toString(),
+                error.get("data"));
+    }
+}

@@ -1,0 +1,31 @@
+package dev.sluice.transport;
+
+import dev.sluice.transport.JsonRpcPeer.Call;
+import dev.sluice.transport.internal.Text;
+import java.util.Map;
+import reactor.core.publisher.Mono;
+
+/** A peer's handlers, by method. */
+record Routes(
+        Map<String, Handler> requests,
+        Handler otherRequests,
+        Map<String, Handler> notifications,
+        Handler otherNotifications) {
+
+    interface Handler {
+        Mono<?> handle(Call call);
+    }
+
+    Handler forRequest(String method) {
+        return requests.getOrDefault(method, otherRequests);
+    }
+
+    Handler forNotification(String method) {
+        return notifications.getOrDefault(method, otherNotifications);
+    }
+
+    static Mono<?> methodNotFound(Call call) {
+        return Mono.error(new JsonRpcException(
+                JsonRpcException.METHOD_NOT_FOUND, "Method not found: " + Text.escape(call.method(), 200)));
+    }
+}

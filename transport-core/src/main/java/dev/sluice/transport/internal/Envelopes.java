@@ -1,0 +1,98 @@
+package dev.sluice.transport.internal;
+
+import java.math.BigDecimal;
+import org.jspecify.annotations.Nullable;
+import tools.jackson.databind.JsonNode;
+import tools.jackson.databind.node.JsonNodeFactory;
+import tools.jackson.databind.node.ObjectNode;
+
+/** Builds JSON-RPC messages and reads their shape. */
+public final class Envelopes {
+
+    public static final String INITIALIZE = "initialize";
+    public static final String CANCELLED = "notifications/cancelled";
+
+    private static final JsonNode VERSION = JsonNodeFactory.instance.stringNode("2.0");
+
+    private Envelopes() {}
+
+    /** A request, or with no id a notification. */
+    public static ObjectNode call(@Nullable JsonNode id, String method, @Nullable JsonNode params) {
+        ObjectNode call = envelope(id).put("method", method);
+        return isAbsent(params) ? call : call.set("params", params);
+    }
+
+    public static ObjectNode result(JsonNode id, JsonNode result) {
+        return envelope(id).set("result", result);
+    }
+
+    /** An error response. MCP leaves the id out where JSON-RPC would write null. */
+    public static ObjectNode error(@Nullable JsonNode id, int code, String message, @Nullable JsonNode data) {
+        ObjectNode response = envelope(id);
+        ObjectNode error = response.putObject("error").put("code", code).put("message", message);
+        if (data != null) {
+            error.set("data", data);
+        }
+        return response;
+    }
+
+    public static boolean hasVersion(JsonNode message) {
+        return VERSION.equals(message.get("jsonrpc"));
+    }
+
+    /** The method, or null if there is none or it is not a string. */
+    public static @Nullable String method(JsonNode message) {
+        JsonNode method = message.get("method");
+        return method != null && method.isString() ? method.stringValue() : null;
+    }
+
+    public static boolean isAbsent(@Nullable JsonNode value) {
+        return value == null || value.isNull() || value.isMissingNode();
+    }
+
+    /**
+     * A map key for an id, or null if the node is no valid id. Nodes will not do as keys: {@code IntNode(1)} does not
+     * equal {@code LongNode(1)}. The string "1" stays apart from the number 1.
+     */
+    public static @Nullable Object key(@Nullable JsonNode id) {
+        if (id == null) {
+            return null;
+        }
+        if (id.isString()) {
+            return id.stringValue();
+        }
+        if (id.isInt() || id.isLong()) {
+            return id.longValue();
+        }
+        try {
+            return id.isNumber() ? key(new BigDecimal(id.asString()).stripTrailingZeros()) : null;
+        } catch (ArithmeticException | NumberFormatException notFinite) {
+            return null;
+        }
+    }
+
+    private static Object key(BigDecimal number) {
+        try {
+            return number.longValueExact();
+        } catch (ArithmeticException notLong) {
+            return number;
+        }
+    }
+
+    /** The message's shape, id and method, for a log line. It holds none of the content. */
+    public static String describe(JsonNode message) {
+        JsonNode id = message.get("id");
+        String method = method(message);
+        String shape = message.has("error") ? "error" : "result";
+        if (message.has("method")) {
+            shape = id == null ? "notification" : "request";
+        }
+        return shape + " (id " + (id == null ? "none" : Text.escape(id.toString(), 80)) + ", method "
+                + (method == null ? "none" : Text.quote(method)) + ")";
+    }
+
+    private static ObjectNode envelope(@Nullable JsonNode id) {
+        ObjectNode envelope = JsonNodeFactory.instance.objectNode().set("jsonrpc", VERSION);
+        return id == null ? envelope : envelope.set("id", id);
+    }
+}
