@@ -1,0 +1,145 @@
+package dev.sluice.transport.stdio.client;
+
+import dev.sluice.transport.JsonLines;
+import dev.sluice.transport.SendQueueFullException;
+import dev.sluice.transport.TransportAlreadyClosedException;
+import dev.sluice.transport.TransportException;
+import dev.sluice.transport.internal.Envelopes;
+import java.nio.ByteBuffer;
+import java.util.ArrayDeque;
+import java.util.List;
+import java.util.Queue;
+import org.jspecify.annotations.Nullable;
+import reactor.core.publisher.MonoSink;
+import tools.jackson.databind.JsonNode;
+import tools.jackson.databind.node.JsonNodeFactory;
+import tools.jackson.databind.node.ObjectNode;
+
+/** A supervisor's outbound side: passes each send to the child that it is for, or holds it until one is ready. */
+final class Router {
+
+    /** Held as bytes, which can be counted, and which later changes to the caller's tree do not touch. */
+    private record Waiting(ByteBuffer line, MonoSink<Void> send) {}
+
+    private final long maxPendingBytes;
+
+    private final Object lock = new Object();
+    private final Queue<Waiting> waiting = new ArrayDeque<>();
+    private long waitingBytes;
+    private @Nullable Child alive;
+    private boolean ready;
+    private @Nullable TransportException closedBy;
+    private boolean closed;
+
+    Router(long maxPendingBytes) {
+        this.maxPendingBytes = maxPendingBytes;
+    }
+
+    /** Throws if the send is refused. */
+    void send(JsonNode message, MonoSink<Void> send) {
+        JsonNode id = message.get("id");
+        if (id != null && !message.has("method") && Envelopes.key(id) != null) {
+            answer(ChildIds.origin(id), (ObjectNode) message, send);
+            return;
+        }
+        Child child = readyChild();
+        if (child == null) {
+            child = holdUnlessReady(new Waiting(JsonLines.encode(message), send));
+        }
+        if (child != null) {
+            child.send(message, send);
+        }
+    }
+
+    /** From now on answers can reach this child, which may ask something during its handshake. */
+    void launched(Child child) {
+        synchronized (lock) {
+            alive = child;
+            ready = false;
+        }
+    }
+
+    /** Passes the held sends on, in order, and then lets new ones through. */
+    void open(Child child) {
+        for (Waiting next = nextFor(child); next != null; next = nextFor(child)) {
+            try {
+                child.send(JsonLines.decode(next.line()), next.send());
+            } catch (TransportException pastTheDecodersLimits) {
+                next.send().error(pastTheDecodersLimits);
+            }
+        }
+    }
+
+    void gone(Child child) {
+        synchronized (lock) {
+            if (alive == child) {
+                alive = null;
+                ready = false;
+            }
+        }
+    }
+
+    /** Refuses further sends, and fails those that are held. */
+    void close(@Nullable TransportException cause) {
+        List<Waiting> lost;
+        synchronized (lock) {
+            closed = true;
+            closedBy = cause;
+            lost = List.copyOf(waiting);
+            waiting.clear();
+        }
+        lost.forEach(held -> held.send().error(cause == null ? new TransportAlreadyClosedException(null) : cause));
+    }
+
+    private void answer(ChildIds.Origin asker, ObjectNode response, MonoSink<Void> send) {
+        Child child;
+        synchronized (lock) {
+            checkOpen();
+            child = alive;
+        }
+        if (child == null || child.generation() != asker.generation()) {
+            send.success();
+        } else {
+            child.send(JsonNodeFactory.instance.objectNode().setAll(response).set("id", asker.id()), send);
+        }
+    }
+
+    private @Nullable Child readyChild() {
+        synchronized (lock) {
+            checkOpen();
+            return ready ? alive : null;
+        }
+    }
+
+    private @Nullable Child holdUnlessReady(Waiting held) {
+        synchronized (lock) {
+            Child child = readyChild();
+            if (child == null) {
+                if (!waiting.isEmpty() && waitingBytes + held.line().remaining() > maxPendingBytes) {
+                    throw new SendQueueFullException(maxPendingBytes);
+                }
+                waiting.add(held);
+                waitingBytes += held.line().remaining();
+            }
+            return child;
+        }
+    }
+
+    private @Nullable Waiting nextFor(Child child) {
+        synchronized (lock) {
+            if (alive != child) {
+                return null;
+            }
+            Waiting next = waiting.poll();
+            ready = next == null;
+            waitingBytes -= next == null ? 0 : next.line().remaining();
+            return next;
+        }
+    }
+
+    private void checkOpen() {
+        if (closed) {
+            throw new TransportAlreadyClosedException(closedBy);
+        }
+    }
+}

@@ -1,0 +1,241 @@
+package dev.sluice.transport.stdio.client;
+
+import dev.sluice.transport.internal.Options;
+import dev.sluice.transport.internal.Role;
+import dev.sluice.transport.internal.StreamTransport;
+import dev.sluice.transport.internal.Threads;
+import java.nio.file.Path;
+import java.time.Duration;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+import java.util.function.Function;
+import org.jspecify.annotations.Nullable;
+import org.reactivestreams.Publisher;
+import org.slf4j.Logger;
+import reactor.core.Disposable;
+import reactor.core.publisher.Flux;
+import reactor.core.publisher.Mono;
+import tools.jackson.databind.JsonNode;
+
+/**
+ * A client's transport: launches a server as a subprocess, and talks to it over its stdin and stdout.
+ *
+ * <p>The child's stderr goes to the log. A stdout line that is not a JSON object is skipped with a warning. A close
+ * writes what was already sent, closes the child's stdin and reads its last replies; a child or descendant that stays
+ * gets SIGTERM and then SIGKILL. The child is gone by the time the drain runs, so drain work cannot send.
+ *
+ * <p>No argument and no value of a variable appears in a log, an exception or a {@code toString}.
+ */
+public final class StdioClientTransport implements SupervisableTransport {
+
+    private final Subprocess subprocess;
+    private final StreamTransport streams;
+
+    private StdioClientTransport(Builder builder) {
+        Threads threads = new Threads("client");
+        Launch launch = new Launch(builder.command, builder.workingDirectory, builder.environment);
+        this.subprocess = new Subprocess(
+                launch, builder.exitGrace, builder.maxStderrLineBytes, builder.options.logger(), threads);
+        this.streams = new StreamTransport(this, Role.CLIENT, builder.options, threads, subprocess);
+    }
+
+    /**
+     * Begins a transport.
+     *
+     * @param command the program and then each argument; no shell reads them. The program is looked up on the child's
+     *     PATH, and a relative path starts at the child's working directory
+     * @return a builder with the default options
+     */
+    public static Builder builder(List<String> command) {
+        return new Builder(command);
+    }
+
+    @Override
+    public Mono<UnexpectedExit> onUnexpectedExit() {
+        return Mono.firstWithSignal(subprocess.unexpectedExit(), onClose().then(Mono.empty()));
+    }
+
+    @Override
+    public Flux<JsonNode> inbound() {
+        return streams.inbound();
+    }
+
+    @Override
+    public Mono<Void> start() {
+        return streams.lifecycle().start();
+    }
+
+    @Override
+    public Mono<Void> send(JsonNode envelope) {
+        return streams.send(envelope);
+    }
+
+    @Override
+    public Disposable onDrain(Publisher<Void> work) {
+        return streams.lifecycle().onDrain(work);
+    }
+
+    @Override
+    public Mono<Void> close() {
+        return streams.lifecycle().close();
+    }
+
+    @Override
+    public Mono<Void> onClose() {
+        return streams.lifecycle().onClose();
+    }
+
+    @Override
+    public Flux<Throwable> errors() {
+        return streams.lifecycle().errors();
+    }
+
+    @Override
+    public Mono<Void> serve(Function<? super Flux<JsonNode>, ? extends Publisher<? extends JsonNode>> handler) {
+        return streams.lifecycle().serve(handler);
+    }
+
+    /** Collects a client transport's options. It can build many transports, so it suits a supervisor's factory. */
+    public static final class Builder {
+
+        private final List<String> command;
+        private Options options = Options.defaults(StdioClientTransport.class);
+        private ChildEnvironment environment = ChildEnvironment.allowlist();
+        private @Nullable Path workingDirectory;
+        private Duration exitGrace = Duration.ofSeconds(2);
+        private int maxStderrLineBytes = 80;
+
+        private Builder(List<String> command) {
+            this.command = Launch.checked(command);
+        }
+
+        /**
+         * Sets where the child runs.
+         *
+         * @param directory by default the parent's working directory
+         * @return this builder
+         */
+        public Builder workingDirectory(Path directory) {
+            workingDirectory = Objects.requireNonNull(directory, "workingDirectory");
+            return this;
+        }
+
+        /**
+         * Adds a variable to the child's environment, in any mode. By default the child gets only a few harmless
+         * variables of the parent's, such as PATH, HOME and the locale.
+         *
+         * @param name the variable's name
+         * @param value its value
+         * @return this builder
+         */
+        public Builder env(String name, String value) {
+            environment = environment.with(name, value);
+            return this;
+        }
+
+        /**
+         * Passes all of the parent's variables to the child, secrets included.
+         *
+         * @return this builder
+         */
+        public Builder inheritEnvironment() {
+            environment = environment.inheritingAll();
+            return this;
+        }
+
+        /**
+         * Passes none of the parent's variables to the child.
+         *
+         * @param variables what the child gets instead
+         * @return this builder
+         */
+        public Builder environment(Map<String, String> variables) {
+            environment = environment.startingFrom(variables);
+            return this;
+        }
+
+        /**
+         * Sets how long a close lets the child run before SIGTERM, and then again before SIGKILL.
+         *
+         * @param grace 2 seconds by default; zero kills at once
+         * @return this builder
+         */
+        public Builder exitGrace(Duration grace) {
+            exitGrace = Options.notNegative("exitGrace", grace);
+            return this;
+        }
+
+        /**
+         * Sets how much of each stderr line is logged, counted after escaping.
+         *
+         * @param bytes 80 by default
+         * @return this builder
+         */
+        public Builder maxStderrLineBytes(int bytes) {
+            Options.positive("maxStderrLineBytes", bytes);
+            maxStderrLineBytes = bytes;
+            return this;
+        }
+
+        /**
+         * Sets where the transport logs.
+         *
+         * @param logger by default the logger of {@link StdioClientTransport}
+         * @return this builder
+         */
+        public Builder logger(Logger logger) {
+            options = options.withLogger(logger);
+            return this;
+        }
+
+        /**
+         * Sets the length at which an inbound line closes the transport.
+         *
+         * @param bytes 4 MiB by default; the longest line has one byte less
+         * @return this builder
+         */
+        public Builder maxLineBytes(int bytes) {
+            options = options.withMaxLineBytes(bytes);
+            return this;
+        }
+
+        /**
+         * Bounds the lines that wait to be written. A send past it fails alone, but a single line is always let in.
+         *
+         * @param bytes 64 MiB by default
+         * @return this builder
+         */
+        public Builder maxPendingBytes(long bytes) {
+            options = options.withMaxPendingBytes(bytes);
+            return this;
+        }
+
+        /**
+         * Bounds how long a close waits for reading to end and for the drain.
+         *
+         * @param timeout 30 seconds by default
+         * @return this builder
+         */
+        public Builder drainTimeout(Duration timeout) {
+            options = options.withDrainTimeout(timeout);
+            return this;
+        }
+
+        /**
+         * Sets whether the transport is closed when the JVM exits or gets SIGTERM.
+         *
+         * @param enabled true by default; false leaves it to the host
+         * @return this builder
+         */
+        public Builder closeOnShutdown(boolean enabled) {
+            options = options.withCloseOnShutdown(enabled);
+            return this;
+        }
+
+        /** {@return a transport that launches the child when it is started} */
+        public StdioClientTransport build() {
+            return new StdioClientTransport(this);
+        }
+    }
+}

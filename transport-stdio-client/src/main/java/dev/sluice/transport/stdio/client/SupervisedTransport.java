@@ -1,0 +1,211 @@
+package dev.sluice.transport.stdio.client;
+
+import dev.sluice.transport.Transport;
+import dev.sluice.transport.internal.Options;
+import java.time.Duration;
+import java.util.Objects;
+import java.util.function.Function;
+import java.util.function.Supplier;
+import org.reactivestreams.Publisher;
+import org.slf4j.Logger;
+import reactor.core.Disposable;
+import reactor.core.publisher.Flux;
+import reactor.core.publisher.Mono;
+import tools.jackson.databind.JsonNode;
+
+/**
+ * A transport that outlives its children: after an unexpected exit it launches a fresh one.
+ *
+ * <ul>
+ *   <li>Right after a dead child's last line, each request that it still owed gets an error response: code -32603, a
+ *       message that names the exit, and {@code data} with the property {@code dev.sluice/exit}. None is sent again,
+ *       since a tool may have run. A request gets a failed send or a response, never both.
+ *   <li>If {@code initialize} went through, it and {@code notifications/initialized} are repeated with the fresh child,
+ *       unseen by the caller. New sends wait for that.
+ *   <li>The ids of a child's own requests are made unique across restarts, and answers to a dead child's are dropped.
+ *   <li>Each exit is reported to {@link #errors()}. When the restarts run out the transport closes, and
+ *       {@link #inbound()} fails with an {@link UnexpectedExitException} for the last exit.
+ * </ul>
+ *
+ * <p>A first launch that fails is not retried. A close cancels a pending restart.
+ */
+public final class SupervisedTransport implements Transport {
+
+    private final Supervisor supervisor;
+
+    private SupervisedTransport(Builder builder) {
+        RestartPolicy policy = new RestartPolicy(builder.restartDelay, builder.maxRestarts, builder.restartWindow);
+        this.supervisor = new Supervisor(this, builder.factory, policy, builder.handshakeTimeout, builder.options);
+    }
+
+    /**
+     * Begins a supervised transport.
+     *
+     * @param factory gives a new transport, not started, for each launch
+     * @return a builder with the default options
+     */
+    public static Builder builder(Supplier<? extends SupervisableTransport> factory) {
+        return new Builder(factory);
+    }
+
+    /**
+     * Signals each restart from now on, once the fresh child takes sends. What the old child remembered, such as
+     * subscriptions, is gone and must be asked for again.
+     *
+     * @return for each restart the exit that led to it; completes at the close
+     */
+    public Flux<UnexpectedExit> onReconnect() {
+        return supervisor.reconnects();
+    }
+
+    @Override
+    public Flux<JsonNode> inbound() {
+        return supervisor.inbound();
+    }
+
+    @Override
+    public Mono<Void> start() {
+        return supervisor.lifecycle().start();
+    }
+
+    @Override
+    public Mono<Void> send(JsonNode envelope) {
+        return supervisor.send(envelope);
+    }
+
+    @Override
+    public Disposable onDrain(Publisher<Void> work) {
+        return supervisor.lifecycle().onDrain(work);
+    }
+
+    @Override
+    public Mono<Void> close() {
+        return supervisor.lifecycle().close();
+    }
+
+    @Override
+    public Mono<Void> onClose() {
+        return supervisor.lifecycle().onClose();
+    }
+
+    @Override
+    public Flux<Throwable> errors() {
+        return supervisor.lifecycle().errors();
+    }
+
+    @Override
+    public Mono<Void> serve(Function<? super Flux<JsonNode>, ? extends Publisher<? extends JsonNode>> handler) {
+        return supervisor.lifecycle().serve(handler);
+    }
+
+    /** Collects a supervisor's options. The line limit and the exit grace are those of the children. */
+    public static final class Builder {
+
+        private final Supplier<? extends SupervisableTransport> factory;
+        private Options options = Options.defaults(SupervisedTransport.class);
+        private Duration restartDelay = Duration.ofMillis(100);
+        private int maxRestarts = 3;
+        private Duration restartWindow = Duration.ofSeconds(60);
+        private Duration handshakeTimeout = Duration.ofSeconds(30);
+
+        private Builder(Supplier<? extends SupervisableTransport> factory) {
+            this.factory = Objects.requireNonNull(factory, "factory");
+        }
+
+        /**
+         * Sets the wait before a restart. It doubles for each earlier restart within the window.
+         *
+         * @param delay 100 milliseconds by default
+         * @return this builder
+         */
+        public Builder restartDelay(Duration delay) {
+            restartDelay = Options.notNegative("restartDelay", delay);
+            return this;
+        }
+
+        /**
+         * Sets how many restarts the window may hold. An exit past that closes the transport.
+         *
+         * @param count 3 by default; zero never restarts
+         * @return this builder
+         */
+        public Builder maxRestarts(int count) {
+            if (count < 0) {
+                throw new IllegalArgumentException("maxRestarts must not be negative, but is " + count);
+            }
+            maxRestarts = count;
+            return this;
+        }
+
+        /**
+         * Sets how long a restart counts towards the limit and the delay.
+         *
+         * @param window 60 seconds by default
+         * @return this builder
+         */
+        public Builder restartWindow(Duration window) {
+            restartWindow = Options.positive("restartWindow", window);
+            return this;
+        }
+
+        /**
+         * Sets how long a fresh child may take to answer the repeated {@code initialize}. Longer counts as an exit.
+         *
+         * @param timeout 30 seconds by default
+         * @return this builder
+         */
+        public Builder handshakeTimeout(Duration timeout) {
+            handshakeTimeout = Options.positive("handshakeTimeout", timeout);
+            return this;
+        }
+
+        /**
+         * Sets where the transport logs.
+         *
+         * @param logger by default the logger of {@link SupervisedTransport}
+         * @return this builder
+         */
+        public Builder logger(Logger logger) {
+            options = options.withLogger(logger);
+            return this;
+        }
+
+        /**
+         * Bounds the lines that wait for a restart. A send past it fails alone, but a single line is always let in.
+         *
+         * @param bytes 64 MiB by default
+         * @return this builder
+         */
+        public Builder maxPendingBytes(long bytes) {
+            options = options.withMaxPendingBytes(bytes);
+            return this;
+        }
+
+        /**
+         * Bounds how long a close waits for reading to end and for the drain.
+         *
+         * @param timeout 30 seconds by default
+         * @return this builder
+         */
+        public Builder drainTimeout(Duration timeout) {
+            options = options.withDrainTimeout(timeout);
+            return this;
+        }
+
+        /**
+         * Sets whether the transport is closed when the JVM exits or gets SIGTERM.
+         *
+         * @param enabled true by default; false leaves it to the host
+         * @return this builder
+         */
+        public Builder closeOnShutdown(boolean enabled) {
+            options = options.withCloseOnShutdown(enabled);
+            return this;
+        }
+
+        /** {@return a transport that launches its first child when it is started} */
+        public SupervisedTransport build() {
+            return new SupervisedTransport(this);
+        }
+    }
+}
