@@ -1,0 +1,32 @@
+package dev.sluice.examples.sdk;
+
+import dev.sluice.mcp.SluiceServerTransportProvider;
+import io.modelcontextprotocol.json.McpJsonDefaults;
+import io.modelcontextprotocol.server.McpServer;
+import io.modelcontextprotocol.server.McpServerFeatures.AsyncToolSpecification;
+import io.modelcontextprotocol.spec.McpSchema.CallToolResult;
+import io.modelcontextprotocol.spec.McpSchema.Tool;
+
+/** The server for revisions up to 2025-11-25, which begin with {@code initialize}. */
+final class SessionServer {
+
+    private SessionServer() {}
+
+    static void start() {
+        McpServer.async(new SluiceServerTransportProvider(McpJsonDefaults.getMapper()))
+                .serverInfo(SdkServer.NAME, SdkServer.VERSION)
+                .tools(EchoTool.ALL.stream().map(SessionServer::specification).toList())
+                .build();
+    }
+
+    private static AsyncToolSpecification specification(EchoTool tool) {
+        Tool definition = Tool.builder(tool.name(), tool.inputSchema())
+                .description(tool.description())
+                .build();
+        return new AsyncToolSpecification(
+                definition,
+                (exchange, request) -> tool.call(request.arguments())
+                        .map(text ->
+                                CallToolResult.builder().addTextContent(text).build()));
+    }
+}

@@ -1,0 +1,191 @@
+package dev.sluice.mcp;
+
+import dev.sluice.transport.JsonLines;
+import dev.sluice.transport.Transport;
+import dev.sluice.transport.TransportAlreadyClosedException;
+import dev.sluice.transport.TransportException;
+import io.modelcontextprotocol.modern.JsonRpc.JSONRPCMessage;
+import io.modelcontextprotocol.modern.JsonRpc.JSONRPCNotification;
+import io.modelcontextprotocol.modern.JsonRpc.JSONRPCRequest;
+import io.modelcontextprotocol.modern.JsonRpc.JSONRPCResponse;
+import io.modelcontextprotocol.modern.JsonRpc.JSONRPCResponse.JSONRPCError;
+import io.modelcontextprotocol.modern.McpException;
+import io.modelcontextprotocol.modern.McpStdio;
+import io.modelcontextprotocol.modern.client.McpResponseLostException;
+import java.util.Map;
+import java.util.concurrent.ConcurrentHashMap;
+import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+import reactor.core.publisher.Flux;
+import reactor.core.publisher.FluxSink;
+import reactor.core.publisher.Mono;
+import tools.jackson.databind.JsonNode;
+import tools.jackson.databind.node.JsonNodeFactory;
+import tools.jackson.databind.node.ObjectNode;
+
+/**
+ * The open requests of a client of revision 2026-07-28: sends them, and routes each inbound message to its own.
+ *
+ * <p>A {@code JsonRpcPeer} cannot do this, since it chooses the ids, and here notifications name a request by its id.
+ * Whoever removes an exchange from {@link #byId} gives it its one outcome.
+ */
+final class Exchanges {
+
+    private static final Logger log = LoggerFactory.getLogger(SluiceModernClientTransport.class);
+    private static final String CANCELLED = "notifications/cancelled";
+
+    private final Transport transport;
+    private final SdkJson json;
+    private final Map<Object, Exchange> byId = new ConcurrentHashMap<>();
+    private final Map<Object, Exchange> byProgressToken = new ConcurrentHashMap<>();
+    private volatile @Nullable Throwable ended;
+
+    Exchanges(Transport transport, SdkJson json) {
+        this.transport = transport;
+        this.json = json;
+    }
+
+    Mono<Void> start() {
+        transport.inbound().subscribe(this::route, this::end, () -> end(new TransportAlreadyClosedException(null)));
+        return transport.start();
+    }
+
+    Flux<JSONRPCMessage> open(JSONRPCRequest request) {
+        return Flux.<Exchange.Waiting>create(sink -> open(request, sink)).map(Exchange.Waiting::take);
+    }
+
+    private void open(JSONRPCRequest request, FluxSink<Exchange.Waiting> sink) {
+        JsonNode params = json.tree(request.params());
+        Object token = key(params.path("_meta").path("progressToken"));
+        Exchange exchange = new Exchange(McpStdio.idKey(request.id()), request.method(), token, sink);
+        if (byId.putIfAbsent(exchange.id, exchange) != null) {
+            sink.error(new IllegalStateException("A request with the id " + request.id() + " is still open"));
+            return;
+        }
+        Throwable cause = ended;
+        if (cause != null) {
+            fail(exchange, cause);
+        } else if (token != null && byProgressToken.putIfAbsent(token, exchange) != null) {
+            fail(exchange, new IllegalStateException("The progress token " + token + " is still in use"));
+        } else {
+            ObjectNode envelope = envelope(request.method(), params).set("id", idTree(exchange));
+            transport.send(envelope).subscribe(null, failure -> fail(exchange, failure));
+            // Only now, so that a cancellation cannot leave before its request.
+            sink.onCancel(() -> cancel(exchange));
+        }
+    }
+
+    private void route(JsonNode message) {
+        if (!message.has("method")) {
+            answer(message);
+        } else if (message.has("id") || !message.path("method").isString()) {
+            log.warn("Ignored a message from the server that is neither a response nor a notification");
+        } else {
+            notify(message.path("method").stringValue(), message.path("params"));
+        }
+    }
+
+    private void answer(JsonNode response) {
+        Exchange exchange = find(byId, response.path("id"));
+        if (exchange == null || !remove(exchange)) {
+            log.debug("Ignored a response to no open request");
+            return;
+        }
+        JsonNode error = response.path("error");
+        Object result = json.value(response.path("result"));
+        if (error.path("code").isIntegralNumber()
+                && error.path("code").canConvertToInt()
+                && error.path("message").isString()) {
+            JSONRPCError refusal = new JSONRPCError(
+                    error.path("code").intValue(), error.path("message").stringValue(), json.value(error.path("data")));
+            if (error.path("data").has("dev.sluice/exit")) {
+                // A supervisor answers for a dead child. The SDK reports a lost subscription only for this exception.
+                exchange.fail(new McpResponseLostException(exchange.method, new McpException(refusal)));
+            } else {
+                exchange.answer(JSONRPCResponse.error(exchange.id, refusal));
+            }
+        } else if (result != null && !response.hasNonNull("error")) {
+            exchange.answer(JSONRPCResponse.result(exchange.id, result));
+        } else {
+            exchange.fail(new TransportException(
+                    "The response to " + exchange.method + " has neither a result nor a well-formed error"));
+        }
+    }
+
+    private void notify(String method, JsonNode params) {
+        Exchange exchange = switch (method) {
+            case "notifications/progress" -> find(byProgressToken, params.path("progressToken"));
+            case CANCELLED -> subscription(params.path("requestId"));
+            default -> subscription(params.path("_meta").path("io.modelcontextprotocol/subscriptionId"));
+        };
+        if (exchange == null) {
+            log.debug("Ignored {}, which belongs to no open request", JsonLines.quote(method));
+        } else if (method.equals(CANCELLED)) {
+            lose(exchange, new TransportException("The server cancelled the subscription"));
+        } else if (!exchange.offer(new JSONRPCNotification(method, json.value(params)), params) && cancel(exchange)) {
+            exchange.fail(new McpResponseLostException(
+                    exchange.method,
+                    new TransportException("The subscriber fell more than " + (Exchange.MAX_BACKLOG_BYTES >> 20)
+                            + " MiB of notifications behind, so the request was cancelled")));
+        }
+    }
+
+    private void end(Throwable cause) {
+        ended = cause;
+        byId.values().forEach(exchange -> lose(exchange, cause));
+    }
+
+    private boolean cancel(Exchange exchange) {
+        if (!remove(exchange)) {
+            return false;
+        }
+        transport
+                .send(envelope(CANCELLED, JsonNodeFactory.instance.objectNode().set("requestId", idTree(exchange))))
+                .subscribe(null, failure -> log.debug("Could not cancel request {}", exchange.id, failure));
+        return true;
+    }
+
+    private void lose(Exchange exchange, Throwable cause) {
+        fail(exchange, new McpResponseLostException(exchange.method, cause));
+    }
+
+    private void fail(Exchange exchange, Throwable cause) {
+        if (remove(exchange)) {
+            exchange.fail(cause);
+        }
+    }
+
+    private boolean remove(Exchange exchange) {
+        if (exchange.progressToken != null) {
+            byProgressToken.remove(exchange.progressToken, exchange);
+        }
+        return byId.remove(exchange.id, exchange);
+    }
+
+    private @Nullable Exchange subscription(JsonNode id) {
+        Exchange exchange = find(byId, id);
+        return exchange != null && exchange.method.equals("subscriptions/listen") ? exchange : null;
+    }
+
+    private @Nullable Exchange find(Map<Object, Exchange> index, JsonNode name) {
+        Object key = key(name);
+        return key == null ? null : index.get(key);
+    }
+
+    private @Nullable Object key(JsonNode name) {
+        return name.isString() || name.isNumber() ? McpStdio.idKey(json.value(name)) : null;
+    }
+
+    private static JsonNode idTree(Exchange exchange) {
+        return exchange.id instanceof Long number
+                ? JsonNodeFactory.instance.numberNode(number.longValue())
+                : JsonNodeFactory.instance.stringNode(exchange.id.toString());
+    }
+
+    private static ObjectNode envelope(String method, JsonNode params) {
+        ObjectNode envelope =
+                JsonNodeFactory.instance.objectNode().put("jsonrpc", "2.0").put("method", method);
+        return params.isMissingNode() ? envelope : envelope.set("params", params);
+    }
+}

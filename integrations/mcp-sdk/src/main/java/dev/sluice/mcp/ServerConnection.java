@@ -1,0 +1,114 @@
+package dev.sluice.mcp;
+
+import dev.sluice.transport.JsonRpcException;
+import dev.sluice.transport.JsonRpcPeer;
+import dev.sluice.transport.Transport;
+import io.modelcontextprotocol.json.TypeRef;
+import io.modelcontextprotocol.spec.McpSchema;
+import io.modelcontextprotocol.spec.McpSchema.JSONRPCMessage;
+import io.modelcontextprotocol.spec.McpSchema.JSONRPCNotification;
+import io.modelcontextprotocol.spec.McpSchema.JSONRPCRequest;
+import io.modelcontextprotocol.spec.McpSchema.JSONRPCResponse;
+import io.modelcontextprotocol.spec.McpServerSession;
+import io.modelcontextprotocol.spec.McpServerTransport;
+import org.jspecify.annotations.Nullable;
+import reactor.core.publisher.Mono;
+import reactor.core.publisher.Sinks;
+import tools.jackson.databind.JsonNode;
+
+/**
+ * A server's one session, run as the handlers of a {@link JsonRpcPeer}. So the peer bounds its calls, cancels them,
+ * and waits for them at a close.
+ */
+final class ServerConnection implements McpServerTransport {
+
+    private final Transport transport;
+    private final SdkJson json;
+    private final SessionMessages messages;
+    private final CancelledProgress cancelled = new CancelledProgress();
+    private final Sinks.Empty<Void> neverInitialized = Sinks.empty();
+    private final JsonRpcPeer peer;
+    private final SessionCalls calls;
+    private final McpServerSession session;
+    private volatile boolean initialized;
+
+    ServerConnection(Transport transport, SdkJson json, McpServerSession.Factory sessions) {
+        this.transport = transport;
+        this.json = json;
+        this.messages = new SessionMessages(json);
+        this.peer = SessionMessages.peer(transport)
+                .onOtherRequest(this::serve)
+                .onOtherNotification(this::receive)
+                .build();
+        this.calls = new SessionCalls(peer, json, response -> session().handle(response), cancelled);
+        this.session = sessions.create(this);
+    }
+
+    McpServerSession session() {
+        return session;
+    }
+
+    Mono<Void> start() {
+        transport.onDrain(Mono.fromRunnable(this::releaseParked));
+        transport.onClose().subscribe(null, null, session::close);
+        return peer.start();
+    }
+
+    @Override
+    public Mono<Void> sendMessage(JSONRPCMessage message) {
+        if (message instanceof JSONRPCResponse response) {
+            // The session sends a response from within the chain that handles its request.
+            return Mono.deferContextual(context -> {
+                context.get(Reply.class).response = response;
+                return Mono.empty();
+            });
+        }
+        return message instanceof JSONRPCRequest request
+                ? calls.request(request)
+                : calls.notify((JSONRPCNotification) message);
+    }
+
+    @Override
+    public <T> T unmarshalFrom(Object data, TypeRef<T> type) {
+        return json.mapper().convertValue(data, type);
+    }
+
+    @Override
+    public Mono<Void> closeGracefully() {
+        return peer.close();
+    }
+
+    private Mono<JsonNode> serve(JsonRpcPeer.Call call) {
+        Reply reply = new Reply();
+        Mono<Void> handling = session.handle(messages.request(call));
+        if (!initialized && !call.method().equals(McpSchema.METHOD_INITIALIZE)) {
+            handling = handling.or(neverInitialized.asMono());
+        }
+        return cancelled.watch(
+                call.params(),
+                handling.contextWrite(context -> context.put(Reply.class, reply))
+                        .then(Mono.fromSupplier(() -> messages.result(reply.response))));
+    }
+
+    private Mono<Void> receive(JsonRpcPeer.Call call) {
+        if (call.method().equals(McpSchema.METHOD_NOTIFICATION_INITIALIZED)) {
+            initialized = true;
+        }
+        Mono<Void> handling = session.handle(messages.notification(call));
+        return initialized ? handling : handling.or(neverInitialized.asMono().onErrorComplete());
+    }
+
+    /** The session parks what comes before {@code initialized}, which cannot come once the input has ended. */
+    private void releaseParked() {
+        if (!initialized) {
+            neverInitialized.tryEmitError(new JsonRpcException(
+                    JsonRpcException.INVALID_REQUEST, "The server closed before it got notifications/initialized"));
+        }
+    }
+
+    /** Where the session's response waits for the end of its request's chain, which publishes it. */
+    private static final class Reply {
+        @Nullable
+        JSONRPCResponse response;
+    }
+}

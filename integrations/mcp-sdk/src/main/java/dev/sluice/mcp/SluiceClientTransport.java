@@ -1,0 +1,111 @@
+package dev.sluice.mcp;
+
+import dev.sluice.transport.Transport;
+import io.modelcontextprotocol.client.transport.ServerParameters;
+import io.modelcontextprotocol.json.McpJsonMapper;
+import io.modelcontextprotocol.json.TypeRef;
+import io.modelcontextprotocol.spec.McpClientTransport;
+import io.modelcontextprotocol.spec.McpSchema.JSONRPCMessage;
+import java.util.List;
+import java.util.Objects;
+import java.util.function.Function;
+import java.util.function.Supplier;
+import org.jspecify.annotations.Nullable;
+import reactor.core.publisher.Mono;
+
+/**
+ * The SDK's session-based client transport, over Sluice. It replaces the SDK's {@code StdioClientTransport}.
+ *
+ * <p>The client's first call starts the transport. When the server cannot be launched or ends, every open and later
+ * call fails at once with the transport's exception. Over a {@code SupervisedTransport} the same client goes on with
+ * the restarted server.
+ *
+ * <p>Messages reach the SDK in order, on the transport's reader thread; the SDK moves sync callbacks off that thread.
+ */
+public final class SluiceClientTransport implements McpClientTransport {
+
+    private final SdkJson json;
+    private final @Nullable Supplier<Transport> relaunch;
+    private volatile Function<Mono<JSONRPCMessage>, Mono<JSONRPCMessage>> handler = Function.identity();
+    private volatile ClientConnection connection;
+    private boolean closed;
+
+    /**
+     * Talks to a child process, with the defaults of {@link SdkStdio#client}. If it ends before it is initialized, the
+     * client's next call launches it again.
+     *
+     * @param server what to launch
+     * @param mapper the SDK's JSON mapper
+     */
+    public SluiceClientTransport(ServerParameters server, McpJsonMapper mapper) {
+        this(SdkStdio.client(server).build(), () -> SdkStdio.client(server).build(), mapper);
+    }
+
+    /**
+     * Talks over the given transport.
+     *
+     * @param transport a transport that has not been started, and whose {@code inbound()} has no subscriber
+     * @param mapper the SDK's JSON mapper
+     */
+    public SluiceClientTransport(Transport transport, McpJsonMapper mapper) {
+        this(Objects.requireNonNull(transport, "transport"), null, mapper);
+    }
+
+    private SluiceClientTransport(Transport transport, @Nullable Supplier<Transport> relaunch, McpJsonMapper mapper) {
+        this.json = new SdkJson(mapper);
+        this.relaunch = relaunch;
+        this.connection = new ClientConnection(transport, json, this::deliver);
+    }
+
+    /** Starts the transport. After a failed {@code initialize} the SDK calls this again, with a new session. */
+    @Override
+    public Mono<Void> connect(Function<Mono<JSONRPCMessage>, Mono<JSONRPCMessage>> handler) {
+        return Mono.defer(() -> {
+            this.handler = handler;
+            return usableConnection().start();
+        });
+    }
+
+    /**
+     * Sends a message. For a request this completes only when the SDK has been given the response, so that it can
+     * still fail with the cause if the server ends first.
+     */
+    @Override
+    public Mono<Void> sendMessage(JSONRPCMessage message) {
+        return connection.send(message);
+    }
+
+    @Override
+    public <T> T unmarshalFrom(Object data, TypeRef<T> type) {
+        return json.mapper().convertValue(data, type);
+    }
+
+    /** Returns every version that the session-based stack of the SDK in use supports. */
+    @Override
+    public List<String> protocolVersions() {
+        return SessionVersions.supported(McpClientTransport.super.protocolVersions());
+    }
+
+    /** Closes the transport, and completes when a child process is gone. */
+    @Override
+    public Mono<Void> closeGracefully() {
+        return Mono.defer(() -> lastConnection().close());
+    }
+
+    private Mono<Void> deliver(JSONRPCMessage message) {
+        // What the handler returns is the message itself, not a reply: those come through sendMessage.
+        return handler.apply(Mono.just(message)).then();
+    }
+
+    private synchronized ClientConnection usableConnection() {
+        if (relaunch != null && !closed && connection.isSpent()) {
+            connection = new ClientConnection(relaunch.get(), json, this::deliver);
+        }
+        return connection;
+    }
+
+    private synchronized ClientConnection lastConnection() {
+        closed = true;
+        return connection;
+    }
+}

@@ -1,0 +1,84 @@
+package dev.sluice.mcp;
+
+import dev.sluice.transport.JsonRpcPeer;
+import dev.sluice.transport.Transport;
+import dev.sluice.transport.TransportAlreadyStartedException;
+import io.modelcontextprotocol.json.McpJsonMapper;
+import io.modelcontextprotocol.modern.server.McpRequestManager;
+import java.util.Objects;
+import java.util.concurrent.atomic.AtomicBoolean;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+import reactor.core.publisher.Mono;
+
+/**
+ * The SDK's server transport for revision 2026-07-28, over Sluice. It replaces {@code StdioMcpTransport}, and needs
+ * SDK 2.2.0.
+ *
+ * <p>At end of input, SIGTERM or {@link #closeGracefully()} subscriptions get their closing result, the calls that are
+ * running are answered, and then it closes. {@code notifications/cancelled} cancels the call that it names.
+ *
+ * <p>Requests reach the SDK in order, on the transport's reader thread. The SDK moves sync handlers off that thread;
+ * async ones must not block.
+ */
+public final class SluiceModernServerTransport {
+
+    private static final Logger log = LoggerFactory.getLogger(SluiceModernServerTransport.class);
+
+    private final Transport transport;
+    private final ModernHandlers handlers;
+    private final AtomicBoolean started = new AtomicBoolean();
+
+    /**
+     * Serves this process's stdin and stdout, with the defaults of {@link SdkStdio#server}. From here on {@code
+     * System.out} goes to stderr.
+     *
+     * @param server the SDK's {@code McpServer}, or a manager that wraps one
+     * @param mapper the SDK's JSON mapper
+     */
+    public SluiceModernServerTransport(McpRequestManager server, McpJsonMapper mapper) {
+        this(server, SdkStdio.server().build(), mapper);
+    }
+
+    /**
+     * Serves the given transport.
+     *
+     * @param server the SDK's {@code McpServer}, or a manager that wraps one
+     * @param transport a transport that has not been started, and whose {@code inbound()} has no subscriber
+     * @param mapper the SDK's JSON mapper
+     */
+    public SluiceModernServerTransport(McpRequestManager server, Transport transport, McpJsonMapper mapper) {
+        this.transport = Objects.requireNonNull(transport, "transport");
+        this.handlers = new ModernHandlers(Objects.requireNonNull(server, "server"), new SdkJson(mapper));
+    }
+
+    /**
+     * Starts serving at once, as the SDK's own transport does, whether or not the result is subscribed.
+     *
+     * @return a {@code Mono} that completes when the transport has closed, or fails if it could not start
+     * @throws TransportAlreadyStartedException if this was called before
+     */
+    public Mono<Void> start() {
+        if (started.getAndSet(true)) {
+            throw new TransportAlreadyStartedException();
+        }
+        transport.onDrain(Mono.fromRunnable(handlers::endSubscriptions));
+        Mono<Void> running = JsonRpcPeer.builder(transport)
+                .onOtherRequest(handlers::serve)
+                .onOtherNotification(handlers::receive)
+                .build()
+                .start()
+                .cache();
+        running.subscribe(null, failure -> log.error("The server's transport did not start", failure));
+        return running.then(transport.onClose());
+    }
+
+    /**
+     * Ends the subscriptions, and closes the transport once the running calls are answered.
+     *
+     * @return the transport's {@link Transport#close() close}
+     */
+    public Mono<Void> closeGracefully() {
+        return transport.close();
+    }
+}

@@ -1,0 +1,48 @@
+package dev.sluice.mcp;
+
+import dev.sluice.transport.Transport;
+import dev.sluice.transport.stdio.client.SupervisedTransport;
+import io.modelcontextprotocol.client.McpClient;
+import io.modelcontextprotocol.client.McpSyncClient;
+import io.modelcontextprotocol.client.transport.ServerParameters;
+import io.modelcontextprotocol.json.McpJsonDefaults;
+import io.modelcontextprotocol.server.McpServer;
+import io.modelcontextprotocol.server.McpServerFeatures.SyncToolSpecification;
+import io.modelcontextprotocol.spec.McpClientTransport;
+
+/** The code of docs/mcp-sdk.md for the session-based stack, here to be compiled. */
+final class SessionDocSnippets {
+
+    void server(SyncToolSpecification forecast) {
+        McpServer.sync(new SluiceServerTransportProvider(McpJsonDefaults.getMapper()))
+                .serverInfo("weather", "1.0.0")
+                .tools(forecast)
+                .build();
+    }
+
+    McpSyncClient client() {
+        ServerParameters parameters = ServerParameters.builder("npx")
+                .args("-y", "@modelcontextprotocol/server-everything")
+                .build();
+        McpSyncClient client = McpClient.sync(new SluiceClientTransport(parameters, McpJsonDefaults.getMapper()))
+                .build();
+        return client;
+    }
+
+    McpSyncClient supervised(ServerParameters parameters) {
+        Transport supervised =
+                SupervisedTransport.builder(SdkStdio.client(parameters)::build).build();
+        McpSyncClient client = McpClient.sync(new SluiceClientTransport(supervised, McpJsonDefaults.getMapper()))
+                .build();
+        return client;
+    }
+
+    McpClientTransport options(ServerParameters parameters) {
+        Transport transport = SdkStdio.client(parameters)
+                .inheritEnvironment()
+                .maxLineBytes(64 * 1024 * 1024)
+                .build();
+        McpClientTransport sdkTransport = new SluiceClientTransport(transport, McpJsonDefaults.getMapper());
+        return sdkTransport;
+    }
+}
