@@ -1,0 +1,56 @@
+package dev.sluice.bridge;
+
+import dev.sluice.transport.stdio.client.StdioClientTransport;
+import java.util.List;
+import org.springframework.context.annotation.Bean;
+import org.springframework.security.config.Customizer;
+import org.springframework.security.config.web.server.ServerHttpSecurity;
+import org.springframework.security.web.server.SecurityWebFilterChain;
+import org.springframework.web.reactive.function.server.RouterFunction;
+import org.springframework.web.reactive.function.server.ServerResponse;
+
+/** The code of docs/bridge.md. */
+final class DocSnippets {
+
+    private DocSnippets() {}
+
+    static class Mounting {
+
+        @Bean
+        McpBridge files() {
+            return McpBridge.builder(List.of("npx", "-y", "@modelcontextprotocol/server-filesystem", "/srv/files"))
+                    .build();
+        }
+
+        @Bean
+        RouterFunction<ServerResponse> filesRoute(McpBridge files) {
+            return files.route("/mcp");
+        }
+    }
+
+    static class Securing {
+
+        @Bean
+        SecurityWebFilterChain security(ServerHttpSecurity http) {
+            return http.authorizeExchange(exchanges -> exchanges.anyExchange().authenticated())
+                    .httpBasic(Customizer.withDefaults())
+                    .csrf(ServerHttpSecurity.CsrfSpec::disable)
+                    .build();
+        }
+    }
+
+    static class PerUser {
+
+        @Bean
+        McpBridge notes() {
+            return McpBridge.builder(principal -> StdioClientTransport.builder(List.of("notes-server"))
+                            .env("NOTES_USER", principal.orElseThrow().getName())
+                            .closeOnShutdown(false)
+                            .build())
+                    .sharedChild(false)
+                    .allowedHosts(List.of("mcp.example.com"))
+                    .allowedOrigins(List.of("https://app.example.com"))
+                    .build();
+        }
+    }
+}

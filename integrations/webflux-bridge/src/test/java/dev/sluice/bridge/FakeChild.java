@@ -1,0 +1,122 @@
+package dev.sluice.bridge;
+
+import static org.assertj.core.api.Assertions.assertThat;
+
+import dev.sluice.transport.InMemoryTransport;
+import dev.sluice.transport.Transport;
+import dev.sluice.transport.stdio.client.SupervisableTransport;
+import dev.sluice.transport.stdio.client.UnexpectedExit;
+import java.security.Principal;
+import java.util.Optional;
+import java.util.concurrent.BlockingQueue;
+import java.util.concurrent.LinkedBlockingQueue;
+import java.util.concurrent.TimeUnit;
+import java.util.function.Function;
+import org.reactivestreams.Publisher;
+import reactor.core.Disposable;
+import reactor.core.publisher.Flux;
+import reactor.core.publisher.Mono;
+import tools.jackson.databind.JsonNode;
+
+/** A child whose part the test plays, one message at a time. */
+final class FakeChild implements SupervisableTransport {
+
+    final Optional<Principal> principal;
+
+    private final BlockingQueue<JsonNode> received = new LinkedBlockingQueue<>();
+    private final Transport client;
+    private final Transport server;
+
+    FakeChild(Optional<Principal> principal) {
+        this.principal = principal;
+        var pair = InMemoryTransport.pair();
+        client = pair.client();
+        server = pair.server();
+        server.inbound().subscribe(received::add);
+        server.start().block();
+    }
+
+    static <T> T take(BlockingQueue<T> queue) {
+        try {
+            T item = queue.poll(60, TimeUnit.SECONDS);
+            assertThat(item).as("the awaited item").isNotNull();
+            return item;
+        } catch (InterruptedException e) {
+            throw new AssertionError(e);
+        }
+    }
+
+    JsonNode receive() {
+        return take(received);
+    }
+
+    JsonNode receive(String method) {
+        JsonNode message = receive();
+        assertThat(message.path("method").asString()).as("%s", message).isEqualTo(method);
+        return message;
+    }
+
+    /** Receives a request for {@code method}, answers it and returns it. */
+    JsonNode answer(String method, String result) {
+        JsonNode request = receive(method);
+        say(Messages.result(request.get("id"), result));
+        return request;
+    }
+
+    void say(JsonNode message) {
+        server.send(message).block();
+    }
+
+    boolean isClosed() {
+        return client.onClose().toFuture().isDone();
+    }
+
+    void awaitClose() {
+        client.onClose().block(TestBridge.PATIENCE);
+    }
+
+    @Override
+    public Mono<UnexpectedExit> onUnexpectedExit() {
+        return client.onClose().then(Mono.empty());
+    }
+
+    @Override
+    public Flux<JsonNode> inbound() {
+        return client.inbound();
+    }
+
+    @Override
+    public Mono<Void> start() {
+        return client.start();
+    }
+
+    @Override
+    public Mono<Void> send(JsonNode envelope) {
+        return client.send(envelope);
+    }
+
+    @Override
+    public Disposable onDrain(Publisher<Void> work) {
+        return client.onDrain(work);
+    }
+
+    @Override
+    public Mono<Void> close() {
+        return client.close();
+    }
+
+    @Override
+    public Mono<Void> onClose() {
+        return client.onClose();
+    }
+
+    @Override
+    public Flux<Throwable> errors() {
+        return client.errors();
+    }
+
+    @Override
+    public Mono<Void> serve(Function<? super Flux<JsonNode>, ? extends Publisher<? extends JsonNode>> handler) {
+        return client.serve(handler);
+    }
+}

@@ -1,0 +1,111 @@
+package dev.sluice.bridge;
+
+import static dev.sluice.bridge.Messages.errorMessage;
+import static dev.sluice.bridge.Messages.json;
+import static dev.sluice.bridge.Messages.result;
+import static dev.sluice.bridge.Messages.stateless;
+import static dev.sluice.bridge.TestBridge.DISCOVERED;
+import static dev.sluice.bridge.TestBridge.PATIENCE;
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.awaitility.Awaitility.await;
+
+import java.time.Duration;
+import java.util.List;
+import java.util.concurrent.atomic.AtomicInteger;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.extension.RegisterExtension;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.ValueSource;
+import tools.jackson.databind.JsonNode;
+
+/** Finding out the child's era. */
+class ProbeTest {
+
+    @RegisterExtension
+    final TestBridge test = new TestBridge();
+
+    private Http ask() {
+        return test.postStateless(stateless(1, "prompts/list", "{}"));
+    }
+
+    private void assertSentBackToInitialize(Http response) {
+        assertThat(errorMessage(response.refused(400, -32600))).contains("initialize");
+    }
+
+    @ParameterizedTest
+    @ValueSource(strings = {"'error':{'code':-32601}", "'error':{'code':-32602}", "'error':{'code':7}", "'result':{}"})
+    void anyOtherAnswerMeansAnOlderChildWhichIsNotAskedAgain(String answer) {
+        test.start(options -> options.maxChildren(1));
+        Http first = ask();
+        FakeChild child = test.nextChild();
+        child.say(json(
+                "{'jsonrpc':'2.0','id':%s,%s}", child.receive("server/discover").get("id"), answer));
+
+        assertSentBackToInitialize(first);
+        assertThat(child.isClosed()).isTrue();
+        assertSentBackToInitialize(ask());
+        assertSentBackToInitialize(test.postStateless(stateless(1, "prompts/list", "{}"), "Mcp-Method", "wrong"));
+        assertSentBackToInitialize(test.postStateless(stateless(1, "initialize", "{}")));
+        assertThat(test.launched).isEmpty();
+        test.openSession();
+    }
+
+    @Test
+    void silenceMeansAnOlderChild() {
+        test.start(options -> options.probeTimeout(Duration.ofMillis(100)));
+        assertSentBackToInitialize(ask());
+        assertThat(test.nextChild().isClosed()).isTrue();
+    }
+
+    @Test
+    void anErrorOfThisRevisionMeansANewerChild() {
+        test.start();
+        Http response = ask();
+        FakeChild child = test.nextChild();
+        child.say(json(
+                "{'jsonrpc':'2.0','id':%s,'error':{'code':-32022,'data':{'supported':['2025-11-25','2099-01-01']}}}",
+                child.receive("server/discover").get("id")));
+
+        assertThat(response.refused(400, -32022).at("/error/data"))
+                .isEqualTo(json("{'requested':'2026-07-28','supported':['2025-11-25']}"));
+    }
+
+    @Test
+    void oneProbeServesEveryClientThatWaitsAndOutlivesTheOneThatBeganIt() {
+        test.start();
+        Http impatient = ask();
+        FakeChild child = test.nextChild();
+        JsonNode probe = child.receive("server/discover");
+        impatient.close();
+        await().atMost(PATIENCE).until(() -> test.connections.get() == 0);
+        List<Http> clients = List.of(ask(), ask(), ask());
+
+        child.say(result(probe.get("id"), DISCOVERED));
+        clients.forEach(client -> child.answer("prompts/list", "{}"));
+
+        assertThat(clients).allMatch(client -> client.status() == 200);
+        assertThat(test.launched).isEmpty();
+    }
+
+    @Test
+    void aFailedLaunchSaysNothingOfTheEra() {
+        AtomicInteger launches = new AtomicInteger();
+        test.start(McpBridge.builder(principal -> {
+                    if (launches.incrementAndGet() == 1) {
+                        throw new IllegalStateException("a private detail");
+                    }
+                    return test.newChild(principal);
+                })
+                .maxChildren(1));
+
+        assertThat(errorMessage(ask().refused(502, -32603))).doesNotContain("private detail");
+        test.openShared();
+    }
+
+    @Test
+    void withoutASharedChildNothingIsLaunchedToFindOut() {
+        test.start(options -> options.sharedChild(false));
+        assertSentBackToInitialize(ask());
+        assertThat(test.launched).isEmpty();
+    }
+}

@@ -1,0 +1,172 @@
+package dev.sluice.bridge;
+
+import static org.assertj.core.api.Assertions.assertThat;
+
+import dev.sluice.transport.testkit.internal.RecordingLogger;
+import java.security.Principal;
+import java.time.Duration;
+import java.util.List;
+import java.util.Optional;
+import java.util.concurrent.BlockingQueue;
+import java.util.concurrent.CopyOnWriteArrayList;
+import java.util.concurrent.LinkedBlockingQueue;
+import java.util.concurrent.atomic.AtomicInteger;
+import java.util.function.UnaryOperator;
+import org.junit.jupiter.api.extension.AfterEachCallback;
+import org.junit.jupiter.api.extension.ExtensionContext;
+import org.springframework.http.server.reactive.HttpHandler;
+import org.springframework.http.server.reactive.ReactorHttpHandlerAdapter;
+import org.springframework.web.reactive.function.server.HandlerStrategies;
+import org.springframework.web.reactive.function.server.RouterFunctions;
+import org.springframework.web.server.WebFilter;
+import reactor.blockhound.BlockHound;
+import reactor.core.publisher.Hooks;
+import reactor.core.publisher.Mono;
+import reactor.netty.DisposableServer;
+import reactor.netty.http.server.HttpServer;
+import tools.jackson.databind.JsonNode;
+
+/** A bridge on a loopback port. A test that uses it fails if an event loop blocks or an error is dropped. */
+final class TestBridge implements AfterEachCallback {
+
+    static final Duration PATIENCE = Duration.ofSeconds(60);
+    static final String SESSION = "Mcp-Session-Id";
+    static final String DISCOVERED = "{'supportedVersions':['2026-07-28','2025-11-25','2099-01-01'],'capabilities':{}}";
+    static final List<Throwable> FAULTS = new CopyOnWriteArrayList<>();
+
+    static {
+        BlockHound.builder()
+                .loadIntegrations()
+                .blockingMethodCallback(method -> FAULTS.add(new AssertionError("An event loop called " + method)))
+                .install();
+        Hooks.onErrorDropped(FAULTS::add);
+    }
+
+    final RecordingLogger log = new RecordingLogger();
+    final BlockingQueue<FakeChild> launched = new LinkedBlockingQueue<>();
+    final AtomicInteger connections = new AtomicInteger();
+    McpBridge bridge;
+
+    private final List<Http> exchanges = new CopyOnWriteArrayList<>();
+    private final List<FakeChild> everyChild = new CopyOnWriteArrayList<>();
+    private DisposableServer server;
+
+    record OpenSession(TestBridge test, String id, FakeChild child) {
+
+        Http post(Object body) {
+            return test.post(body, SESSION, id);
+        }
+
+        /** Returns once the stream stands. */
+        Http get() {
+            Http stream = test.send("GET", "", SESSION, id);
+            assertThat(stream.status()).isEqualTo(200);
+            return stream;
+        }
+
+        /** Returns once the child has the request. */
+        Http call(Object id, String params) {
+            JsonNode request = Messages.request(id, "tools/call", params);
+            Http response = post(request);
+            assertThat(child.receive()).isEqualTo(request);
+            return response;
+        }
+    }
+
+    FakeChild newChild(Optional<Principal> principal) {
+        FakeChild child = new FakeChild(principal);
+        everyChild.add(child);
+        launched.add(child);
+        return child;
+    }
+
+    void start() {
+        start(options -> options);
+    }
+
+    void start(UnaryOperator<McpBridge.Builder> options) {
+        start(options.apply(McpBridge.builder(this::newChild)));
+    }
+
+    /** The header X-User stands in for authentication. */
+    void start(McpBridge.Builder builder) {
+        WebFilter authentication = (exchange, chain) -> {
+            String user = exchange.getRequest().getHeaders().getFirst("X-User");
+            return chain.filter(
+                    user == null
+                            ? exchange
+                            : exchange.mutate().principal(Mono.just(() -> user)).build());
+        };
+        McpBridge built = builder.logger(log).build();
+        serve(
+                built,
+                RouterFunctions.toHttpHandler(
+                        built.route("/mcp"),
+                        HandlerStrategies.builder().webFilter(authentication).build()));
+    }
+
+    void serve(McpBridge built, HttpHandler handler) {
+        bridge = built;
+        server = HttpServer.create()
+                .host("127.0.0.1")
+                .port(0)
+                .doOnChannelInit((observer, channel, address) -> {
+                    connections.incrementAndGet();
+                    channel.closeFuture().addListener(closed -> connections.decrementAndGet());
+                })
+                .handle(new ReactorHttpHandlerAdapter(handler))
+                .bindNow();
+    }
+
+    Http send(String method, Object body, String... headers) {
+        Http exchange = new Http(server.port(), method, body.toString(), headers);
+        exchanges.add(exchange);
+        return exchange;
+    }
+
+    Http post(Object body, String... headers) {
+        return send("POST", body, headers);
+    }
+
+    Http postStateless(JsonNode request, String... headers) {
+        return post(request, Http.mirror(request, headers));
+    }
+
+    FakeChild nextChild() {
+        return FakeChild.take(launched);
+    }
+
+    OpenSession openSession(String... headers) {
+        try (Http response = post(Messages.initialize(), headers)) {
+            FakeChild child = nextChild();
+            child.answer("initialize", "{}");
+            assertThat(response.json()).isEqualTo(Messages.result(0, "{}"));
+            return new OpenSession(this, response.header(SESSION), child);
+        }
+    }
+
+    /** Has the shared child launched and probed. */
+    FakeChild openShared() {
+        Http response = postStateless(Messages.stateless(0, "prompts/list", "{}"));
+        FakeChild child = nextChild();
+        child.answer("server/discover", DISCOVERED);
+        child.answer("prompts/list", "{}");
+        assertThat(response.status()).isEqualTo(200);
+        return child;
+    }
+
+    @Override
+    public void afterEach(ExtensionContext context) {
+        exchanges.forEach(Http::close);
+        if (bridge != null) {
+            everyChild.forEach(child -> child.close().block(PATIENCE));
+            bridge.close().block(PATIENCE);
+            server.disposeNow();
+        }
+        List<Throwable> faults = List.copyOf(FAULTS);
+        FAULTS.clear();
+        if (!faults.isEmpty()) {
+            throw new AssertionError(faults.size() + " faults, of which the first is the cause", faults.get(0));
+        }
+    }
+}
