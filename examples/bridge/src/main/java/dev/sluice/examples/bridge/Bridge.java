@@ -1,0 +1,82 @@
+package dev.sluice.examples.bridge;
+
+import dev.sluice.bridge.McpBridge;
+import dev.sluice.transport.stdio.client.StdioClientTransport;
+import io.netty.channel.group.DefaultChannelGroup;
+import io.netty.util.concurrent.GlobalEventExecutor;
+import java.time.Duration;
+import java.util.List;
+import org.springframework.http.server.reactive.HttpHandler;
+import org.springframework.http.server.reactive.ReactorHttpHandlerAdapter;
+import org.springframework.web.reactive.function.server.HandlerStrategies;
+import org.springframework.web.reactive.function.server.RouterFunctions;
+import org.springframework.web.server.handler.ResponseStatusExceptionHandler;
+import reactor.netty.ChannelBindException;
+import reactor.netty.DisposableServer;
+import reactor.netty.http.server.HttpServer;
+
+/** Serves a stdio MCP server at {@code http://127.0.0.1:PORT/mcp}, with WebFlux on Reactor Netty and no Spring Boot. */
+public final class Bridge {
+
+    private static final String HOST = "127.0.0.1";
+    private static final String PATH = "/mcp";
+    private static final Duration LAST_WRITES = Duration.ofSeconds(5);
+
+    private Bridge() {}
+
+    /** Prints the endpoint's URL once it is listening, and serves until the process is told to stop. */
+    public static void main(String[] args) {
+        if (args.length == 1 && List.of("--help", "-h").contains(args[0])) {
+            System.out.print(Arguments.USAGE);
+            return;
+        }
+        try {
+            serve(Arguments.parse(List.of(args)));
+        } catch (IllegalArgumentException e) {
+            System.err.print("bridge: " + e.getMessage() + "\n\n" + Arguments.USAGE);
+            System.exit(2);
+        } catch (ChannelBindException e) {
+            System.err.println("bridge: cannot listen on " + HOST + ":" + e.localPort() + ". Is the port in use?");
+            System.exit(1);
+        }
+    }
+
+    private static void serve(Arguments arguments) {
+        McpBridge.Builder builder = McpBridge.builder(principal -> child(arguments));
+        arguments.options().forEach(option -> option.accept(builder));
+        McpBridge bridge = builder.build();
+
+        // The bridge needs no codecs, and the default ones would start a JSON mapper.
+        HandlerStrategies strategies = HandlerStrategies.empty()
+                .exceptionHandler(new ResponseStatusExceptionHandler())
+                .build();
+        HttpHandler handler = RouterFunctions.toHttpHandler(bridge.route(PATH), strategies);
+        DisposableServer server = HttpServer.create()
+                .host(HOST)
+                .port(arguments.port())
+                // With a group, disposing the server waits for responses that are still being written.
+                .channelGroup(new DefaultChannelGroup(GlobalEventExecutor.INSTANCE))
+                .handle(new ReactorHttpHandlerAdapter(handler))
+                .bindNow();
+
+        Runtime.getRuntime().addShutdownHook(new Thread(() -> stop(bridge, server), "bridge-shutdown"));
+        System.out.println("http://" + HOST + ":" + server.port() + PATH);
+        server.onDispose().block();
+    }
+
+    private static StdioClientTransport child(Arguments arguments) {
+        StdioClientTransport.Builder child = StdioClientTransport.builder(arguments.command());
+        arguments.environment().forEach(child::env);
+        // The bridge closes its children itself, after their running calls.
+        return child.closeOnShutdown(false).build();
+    }
+
+    private static void stop(McpBridge bridge, DisposableServer server) {
+        bridge.close().block();
+        try {
+            server.disposeNow(LAST_WRITES);
+        } catch (IllegalStateException timeout) {
+            System.err.println("bridge: some clients have not read their last response");
+        }
+    }
+}

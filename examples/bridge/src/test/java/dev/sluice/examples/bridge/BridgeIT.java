@@ -1,0 +1,104 @@
+package dev.sluice.examples.bridge;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatIOException;
+
+import dev.sluice.bridge.Http;
+import dev.sluice.bridge.Messages;
+import java.io.IOException;
+import java.net.InetAddress;
+import java.net.InetSocketAddress;
+import java.net.ServerSocket;
+import java.net.Socket;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.List;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.condition.DisabledOnOs;
+import org.junit.jupiter.api.condition.OS;
+import org.junit.jupiter.api.io.TempDir;
+
+/** The packaged example, with shell scripts for servers. */
+@DisabledOnOs(OS.WINDOWS)
+class BridgeIT {
+
+    private static Http post(RunningBridge bridge, Object message, String... headers) {
+        return new Http(bridge.url().getPort(), "POST", message.toString(), headers);
+    }
+
+    @Test
+    void itListensOnOneLoopbackAddressAndPassesOnOnlyTheNamedVariables() throws IOException {
+        String server = "read -r line; echo '{\"id\":0,\"result\":{\"saw\":\"'$NAMED$UNNAMED'\"}}'; read -r line";
+        ProcessBuilder command = RunningBridge.command("--port=0", "--env", "NAMED", "--", "sh", "-c", server);
+        command.environment().put("NAMED", "named");
+        command.environment().put("UNNAMED", "unnamed");
+        try (RunningBridge bridge = RunningBridge.start(command);
+                Http response = post(bridge, Messages.initialize());
+                Socket other = new Socket()) {
+            assertThat(bridge.url().toString()).matches("http://127\\.0\\.0\\.1:\\d+/mcp");
+            assertThat(response.json().at("/result/saw").asString()).isEqualTo("named");
+            // A wildcard listener would answer on all of 127/8.
+            assertThatIOException()
+                    .isThrownBy(() -> other.connect(
+                            new InetSocketAddress("127.0.0.2", bridge.url().getPort()), 2000));
+        }
+    }
+
+    @Test
+    void sigtermEndsTheStreamsLetsACallFinishAndLeavesNoChild(@TempDir Path directory) throws Exception {
+        // Were its stdin closed early, this server would die without answering.
+        String server = """
+                read -r line; echo '{"id":0,"result":{}}'
+                read -r line; echo '{"method":"working"}'
+                (until [ -f "$0" ]; do sleep 0.1; done; echo '{"id":1,"result":{}}') &
+                read -r line; kill $! 2>/dev/null""";
+        Path go = directory.resolve("go");
+        try (RunningBridge bridge = RunningBridge.start(
+                        RunningBridge.command("--port", "0", "--", "sh", "-c", server, go.toString()));
+                Http opened = post(bridge, Messages.initialize());
+                Http stream = new Http(bridge.url().getPort(), "GET", "", session(opened))) {
+            assertThat(stream.status()).isEqualTo(200);
+            try (Http call = post(bridge, Messages.request(1, "ping", "{}"), session(opened))) {
+                assertThat(stream.next()).isEqualTo(Messages.json("{'method':'working'}"));
+                List<ProcessHandle> children = bridge.process().children().toList();
+
+                bridge.process().toHandle().destroy();
+                assertThat(stream.next()).isNull();
+                Files.createFile(go);
+
+                assertThat(call.json()).isEqualTo(Messages.json("{'id':1,'result':{}}"));
+                bridge.process().waitFor();
+                assertThat(children).hasSize(1).noneMatch(ProcessHandle::isAlive);
+            }
+        }
+    }
+
+    private static String[] session(Http opened) {
+        return new String[] {"Mcp-Session-Id", opened.header("Mcp-Session-Id")};
+    }
+
+    @Test
+    void aPortInUseIsNamed() throws Exception {
+        try (ServerSocket taken = new ServerSocket(0, 1, InetAddress.getByName("127.0.0.1"))) {
+            String port = String.valueOf(taken.getLocalPort());
+            assertThat(failure(1, "--port", port, "--", "cat")).contains(port, "in use");
+        }
+    }
+
+    @Test
+    void aBadCommandLineIsExplained() throws Exception {
+        assertThat(failure(2, "--port", "80a", "--", "cat")).contains("--port takes", "80a", "Usage");
+        assertThat(failure(2, "--port", "0", "cat")).contains("goes after --");
+        assertThat(failure(2, "--port", "0", "--env", "KEY=secret", "--", "cat"))
+                .contains("a name alone")
+                .doesNotContain("secret");
+    }
+
+    private static String failure(int exitCode, String... args) throws Exception {
+        Process process = RunningBridge.command(args).start();
+        String stderr = new String(process.getErrorStream().readAllBytes(), UTF_8);
+        assertThat(process.waitFor()).as(stderr).isEqualTo(exitCode);
+        return stderr;
+    }
+}
