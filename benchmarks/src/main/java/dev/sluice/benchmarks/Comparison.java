@@ -1,0 +1,93 @@
+package dev.sluice.benchmarks;
+
+import java.util.ArrayList;
+import java.util.Collection;
+import java.util.Collections;
+import java.util.EnumMap;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+import java.util.function.Function;
+import java.util.stream.Stream;
+
+/** Measures subjects in turn, round after round, and prints their figures and the ratios between them. */
+final class Comparison {
+
+    static final double NONE = Double.NaN;
+
+    private final Map<String, Map<Figure, List<Double>>> results = new LinkedHashMap<>();
+    private final Table targets = new Table("figure", "ratio of", "ratio", "must", "aim");
+    private final int rounds;
+
+    /** Starts a subject afresh, warms it up and measures it. */
+    interface Measurement {
+        Map<Figure, Double> of(String subject) throws Exception;
+    }
+
+    Comparison(Settings settings, Collection<String> subjects, Measurement measurement) throws Exception {
+        rounds = settings.rounds();
+        List<String> order = new ArrayList<>(settings.chosen(subjects));
+        order.forEach(subject -> results.put(subject, new EnumMap<>(Figure.class)));
+        for (int round = 1; round <= rounds; round++) {
+            for (String subject : order) {
+                System.err.printf("Round %d of %d: %s%n", round, rounds, subject);
+                measurement
+                        .of(subject)
+                        .forEach((figure, value) -> figuresOf(subject)
+                                .computeIfAbsent(figure, key -> new ArrayList<>())
+                                .add(value));
+            }
+            // No subject always runs first, or always after the same one.
+            Collections.reverse(order);
+        }
+    }
+
+    List<String> subjects() {
+        return List.copyOf(results.keySet());
+    }
+
+    Samples samples(String subject, Figure figure) {
+        return new Samples(Objects.requireNonNull(figuresOf(subject).get(figure)));
+    }
+
+    /** Adds a row to the ratios, unless one of the two was left out of this run. */
+    void target(Figure figure, String subject, String peer, double must, double aim) {
+        if (results.containsKey(subject) && results.containsKey(peer)) {
+            Samples ratio = samples(subject, figure).over(samples(peer, figure));
+            targets.row(
+                    figure.title,
+                    subject + " / " + peer,
+                    ratio.asRatio(),
+                    judge(figure, ratio.median(), must),
+                    judge(figure, ratio.median(), aim));
+        }
+    }
+
+    void print() {
+        Table table = new Table(row("figure", subject -> subject));
+        for (Figure figure : figuresOf(subjects().get(0)).keySet()) {
+            table.row(row(figure.title, subject -> samples(subject, figure).withSpread()));
+        }
+        System.out.printf("Rounds: %d. A figure is their median, ± half their range.%n%n", rounds);
+        table.print();
+        targets.print();
+    }
+
+    private String[] row(String first, Function<String, String> cell) {
+        return Stream.concat(Stream.of(first), subjects().stream().map(cell)).toArray(String[]::new);
+    }
+
+    private Map<Figure, List<Double>> figuresOf(String subject) {
+        return Objects.requireNonNull(results.get(subject));
+    }
+
+    private static String judge(Figure figure, double ratio, double bound) {
+        if (Double.isNaN(bound)) {
+            return "";
+        }
+        return figure.moreIsBetter
+                ? "≥ " + bound + " " + Table.verdict(ratio >= bound)
+                : "≤ " + bound + " " + Table.verdict(ratio <= bound);
+    }
+}

@@ -1,0 +1,25 @@
+package dev.sluice.benchmarks;
+
+/** What is measured of a server, a client or a bridge. */
+enum Figure {
+    CALLS("small calls/s", true),
+    CALLS_ALONE("1 caller, calls/s", true),
+    MEDIAN("round trip, median µs", false),
+    P99("round trip, p99 µs", false),
+    CALLS_TOGETHER("64 callers, calls/s", true),
+    MEDIAN_TOGETHER("64 callers, median µs", false),
+    P99_TOGETHER("64 callers, p99 µs", false),
+    LARGE("1 MiB messages, MiB/s", true),
+    LAUNCH("launch to first reply, ms", false),
+    MEMORY("peak memory, MiB", false),
+    CPU("CPU µs per call", false),
+    DRIVER("driver, % of a core", false);
+
+    final String title;
+    final boolean moreIsBetter;
+
+    Figure(String title, boolean moreIsBetter) {
+        this.title = title;
+        this.moreIsBetter = moreIsBetter;
+    }
+}

@@ -1,0 +1,68 @@
+package dev.sluice.benchmarks;
+
+import dev.sluice.benchmarks.peers.FloorServer;
+import java.io.File;
+import java.nio.file.Path;
+import java.util.List;
+import java.util.stream.Stream;
+
+/** Where the measured programs are, and the commands that start them. */
+final class Programs {
+
+    private static final Path ROOT =
+            Path.of(System.getProperty("sluice.root", ".")).toAbsolutePath();
+    private static final Path TARGET = ROOT.resolve("benchmarks/target");
+
+    private Programs() {}
+
+    static List<String> example(String name, List<String> flags) {
+        return java(flags, "-jar", exampleJar(name));
+    }
+
+    static List<String> floor(List<String> flags) {
+        return besideExample("echo-server", FloorServer.class, flags);
+    }
+
+    /** A peer loads its libraries from the jar of the example that it is compared with, so both launch alike. */
+    static List<String> besideExample(String example, Class<?> main, List<String> flags) {
+        String classPath = exampleJar(example) + File.pathSeparator + TARGET.resolve("classes");
+        return java(flags, "-cp", classPath, main.getName());
+    }
+
+    static List<String> harness(Class<?> main, List<String> flags) {
+        return java(
+                flags,
+                "-Dsluice.root=" + ROOT,
+                "-cp",
+                TARGET.resolve("benchmarks.jar").toString(),
+                main.getName());
+    }
+
+    static List<String> node(String script) {
+        return List.of("node", ROOT.resolve("benchmarks/node").resolve(script).toString());
+    }
+
+    static String jdkTool(String name) {
+        return Path.of(System.getProperty("java.home"), "bin", name).toString();
+    }
+
+    static List<String> with(List<String> command, String... more) {
+        return Stream.concat(command.stream(), Stream.of(more)).toList();
+    }
+
+    static Path result(String file) {
+        return TARGET.resolve("results").resolve(file);
+    }
+
+    static Path log(String name) {
+        return TARGET.resolve("logs").resolve(name.replaceAll("[^\\w-]", "_") + ".log");
+    }
+
+    private static String exampleJar(String name) {
+        return ROOT.resolve("examples/" + name + "/target/" + name + ".jar").toString();
+    }
+
+    private static List<String> java(List<String> flags, String... arguments) {
+        return with(with(List.of(jdkTool("java")), flags.toArray(String[]::new)), arguments);
+    }
+}

@@ -1,0 +1,129 @@
+package dev.sluice.benchmarks;
+
+import dev.sluice.benchmarks.peers.SdkServer;
+import dev.sluice.transport.JsonLines;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.EnumMap;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+import java.util.concurrent.Callable;
+
+/** Echo servers over real pipes. */
+final class Servers {
+
+    private static final int LAUNCHES = 3;
+    private static final int BURSTS = 3;
+    private static final int LARGE_FIRST_ID = 9 * Stencil.FIRST_ID;
+    private static final Duration LIMIT = Duration.ofMinutes(5);
+    private static final List<Figure> HEADLINE =
+            List.of(Figure.CALLS, Figure.LARGE, Figure.MEDIAN, Figure.P99, Figure.LAUNCH, Figure.MEMORY);
+
+    private Servers() {}
+
+    static void run(Settings settings) throws Exception {
+        List<String> flags = settings.jvmFlags();
+        Map<String, List<String>> commands = new LinkedHashMap<>();
+        commands.put("sluice", Programs.example("echo-server", flags));
+        commands.put("floor", Programs.floor(flags));
+        commands.put("sdk-on-sluice", Programs.example("sdk-server", flags));
+        commands.put("sdk", Programs.besideExample("sdk-server", SdkServer.class, flags));
+        commands.put("typescript-sdk", Programs.node("echo-server.mjs"));
+        commands.putAll(settings.also());
+
+        Comparison servers = new Comparison(
+                settings,
+                commands.keySet(),
+                name -> measure(name, Objects.requireNonNull(commands.get(name)), settings));
+        servers.target(Figure.CALLS, "sluice", "floor", 0.8, 1);
+        servers.target(Figure.CALLS, "sluice", "sdk", 2.3, Comparison.NONE);
+        servers.target(Figure.MEDIAN, "sluice", "floor", 1.15, 1);
+        servers.target(Figure.P99, "sluice", "floor", 1.5, 1);
+        servers.target(Figure.LARGE, "sluice", "floor", 1, 2);
+        servers.target(Figure.LAUNCH, "sluice", "sdk", 0.8, Comparison.NONE);
+        servers.target(Figure.LAUNCH, "sluice", "floor", Comparison.NONE, 1.2);
+        for (Figure figure : HEADLINE) {
+            servers.target(figure, "sdk-on-sluice", "sdk", 1, figure == Figure.CALLS ? 1.5 : Comparison.NONE);
+        }
+        for (String other : settings.also().keySet()) {
+            HEADLINE.forEach(figure -> servers.target(figure, "sluice", other, Comparison.NONE, Comparison.NONE));
+        }
+        servers.print();
+        Path chart = Files.writeString(Programs.result("servers.svg"), Chart.of(servers, HEADLINE));
+        System.err.println("The chart is in " + chart);
+    }
+
+    private static Map<Figure, Double> measure(String name, List<String> command, Settings settings) throws Exception {
+        List<Double> launches = new ArrayList<>();
+        while (true) {
+            long began = System.nanoTime();
+            try (Launched server = new Launched(name, command, LIMIT)) {
+                EchoDriver.send(server, Echo.INITIALIZE);
+                String reply = EchoDriver.readLine(server);
+                launches.add((System.nanoTime() - began) / 1e6);
+                if (!reply.startsWith("{") || !Echo.parse(reply).path("result").has("protocolVersion")) {
+                    throw server.failure("answered initialize with " + JsonLines.quote(reply));
+                }
+                EchoDriver.send(server, Echo.INITIALIZED);
+                if (launches.size() == settings.count(LAUNCHES)) {
+                    Map<Figure, Double> figures = underLoad(server, settings);
+                    figures.put(Figure.LAUNCH, new Samples(launches).median());
+                    return figures;
+                }
+                // A JVM that is blocked on its stdin is slow to exit.
+                server.process().getOutputStream().close();
+            }
+        }
+    }
+
+    private static Map<Figure, Double> underLoad(Launched server, Settings settings) throws Exception {
+        EchoDriver small = new EchoDriver(server, Echo.SMALL, Stencil.FIRST_ID);
+        EchoDriver large = new EchoDriver(server, 1 << 20, LARGE_FIRST_ID);
+        for (Load warmUp = new Load(); warmUp.isYoungerThan(settings.seconds(6)); ) {
+            small.pipelined(settings.count(20_000));
+            small.roundTrips(settings.count(2_000));
+            large.pipelined(settings.count(4));
+        }
+        ProcessHandle process = server.process().toHandle();
+        Map<Figure, Double> figures = bursts(small, process, settings);
+        Load roundTrips = small.roundTrips(settings.count(10_000));
+        figures.put(Figure.MEDIAN, roundTrips.micros(50));
+        figures.put(Figure.P99, roundTrips.micros(99));
+        figures.put(
+                Figure.LARGE,
+                repeat(() -> large.pipelined(settings.count(64)), settings).median());
+        figures.put(Figure.MEMORY, Proc.peakMemoryMib(process));
+        return figures;
+    }
+
+    private static Map<Figure, Double> bursts(EchoDriver driver, ProcessHandle server, Settings settings)
+            throws Exception {
+        int calls = settings.count(40_000);
+        long serverCpu = Proc.cpuNanos(server);
+        long driverCpu = Proc.cpuNanos(ProcessHandle.current());
+        long began = System.nanoTime();
+        Samples rates = repeat(() -> driver.pipelined(calls), settings);
+        long nanos = System.nanoTime() - began;
+        return new EnumMap<>(Map.of(
+                Figure.CALLS, rates.median(),
+                Figure.CPU,
+                        (Proc.cpuNanos(server) - serverCpu)
+                                / 1e3
+                                / calls
+                                / rates.values().size(),
+                Figure.DRIVER, 100.0 * (Proc.cpuNanos(ProcessHandle.current()) - driverCpu) / nanos));
+    }
+
+    /** A fast server is through one burst too soon for a steady figure, so bursts fill a second at least. */
+    private static Samples repeat(Callable<Double> burst, Settings settings) throws Exception {
+        List<Double> rates = new ArrayList<>();
+        for (Load load = new Load(); rates.size() < BURSTS || load.isYoungerThan(settings.seconds(1)); ) {
+            rates.add(burst.call());
+        }
+        return new Samples(rates);
+    }
+}

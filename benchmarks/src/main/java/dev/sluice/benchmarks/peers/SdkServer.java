@@ -1,0 +1,39 @@
+package dev.sluice.benchmarks.peers;
+
+import io.modelcontextprotocol.json.McpJsonDefaults;
+import io.modelcontextprotocol.server.McpServer;
+import io.modelcontextprotocol.server.McpServerFeatures.AsyncToolSpecification;
+import io.modelcontextprotocol.server.transport.StdioServerTransportProvider;
+import io.modelcontextprotocol.spec.McpSchema.CallToolResult;
+import io.modelcontextprotocol.spec.McpSchema.Tool;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+import java.util.stream.Stream;
+import reactor.core.publisher.Mono;
+
+/** The official Java SDK on its own stdio transport, set up as {@code examples/sdk-server} sets it up over Sluice. */
+public final class SdkServer {
+
+    private static final Map<String, Object> SCHEMA = Map.of(
+            "type", "object", "properties", Map.of("text", Map.of("type", "string")), "required", List.of("text"));
+
+    private SdkServer() {}
+
+    public static void main(String[] args) {
+        McpServer.async(new StdioServerTransportProvider(McpJsonDefaults.getMapper()))
+                .serverInfo("sdk-echo", "1")
+                // As many tools as the example has, so that both do the same work at launch.
+                .tools(Stream.of("echo", "second", "third").map(SdkServer::echo).toList())
+                .build();
+    }
+
+    private static AsyncToolSpecification echo(String name) {
+        return new AsyncToolSpecification(
+                Tool.builder(name, SCHEMA).description("Returns the text.").build(),
+                (exchange, request) -> Mono.just((String)
+                                Objects.requireNonNull(request.arguments().get("text")))
+                        .map(text ->
+                                CallToolResult.builder().addTextContent(text).build()));
+    }
+}
