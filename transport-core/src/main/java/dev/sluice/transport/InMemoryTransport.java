@@ -36,18 +36,20 @@ public final class InMemoryTransport implements Transport {
      * @return the two
      */
     public static Pair pair(int maxLineBytes) {
-        return pair(Options.defaults(InMemoryTransport.class).withMaxLineBytes(maxLineBytes));
+        Options options = Options.defaults(InMemoryTransport.class)
+                .withMaxLineBytes(maxLineBytes)
+                .withCloseOnShutdown(false);
+        return pair(options, options);
     }
 
-    static Pair pair(Options options) {
-        Options unhooked = options.withCloseOnShutdown(false);
+    static Pair pair(Options client, Options server) {
         Pipe toServer = new Pipe();
         Pipe toClient = new Pipe();
         PipeEnd clientEnd = new PipeEnd(toClient, toServer);
         PipeEnd serverEnd = new PipeEnd(toServer, toClient);
         Pair pair = new Pair(
-                new InMemoryTransport(Role.CLIENT, unhooked, clientEnd),
-                new InMemoryTransport(Role.SERVER, unhooked, serverEnd));
+                new InMemoryTransport(Role.CLIENT, client, clientEnd),
+                new InMemoryTransport(Role.SERVER, server, serverEnd));
         clientEnd.alsoClose(pair.server().close());
         serverEnd.alsoClose(pair.client().close());
         return pair;

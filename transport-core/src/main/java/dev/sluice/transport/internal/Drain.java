@@ -126,6 +126,13 @@ final class Drain {
             onFailure.accept(failure);
         }
 
+        /** A subscriber that was never subscribed does not hear of its own disposal. */
+        @Override
+        public void dispose() {
+            super.dispose();
+            hookFinally(SignalType.CANCEL);
+        }
+
         @Override
         protected void hookFinally(SignalType type) {
             synchronized (lock) {
