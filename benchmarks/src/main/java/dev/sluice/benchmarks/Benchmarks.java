@@ -29,6 +29,11 @@ final class Benchmarks {
         switch (part) {
             case "servers" -> Servers.run(settings);
             case "clients" -> Clients.run(settings);
+            case "bridge" -> Bridges.run(settings);
+            case "jmh" -> Microbenchmarks.run(settings);
+            case "scaling" -> Scaling.run(settings);
+            case "soak" -> Soak.run(settings);
+            case "heap" -> SmallestHeap.run(settings);
             default -> throw new BenchmarkFailure("There is no such part. See benchmarks/run --help.");
         }
     }

@@ -69,7 +69,7 @@ final class Comparison {
         for (Figure figure : figuresOf(subjects().get(0)).keySet()) {
             table.row(row(figure.title, subject -> samples(subject, figure).withSpread()));
         }
-        System.out.printf("Rounds: %d. A figure is their median, ± half their range.%n%n", rounds);
+        System.out.println(Samples.legend(rounds));
         table.print();
         targets.print();
     }

@@ -30,6 +30,10 @@ final class Launched implements AutoCloseable {
         return process;
     }
 
+    boolean isOverdue() {
+        return overdue;
+    }
+
     BenchmarkFailure failure(String what) {
         String why = overdue ? " (it took too long and was killed)" : "";
         return new BenchmarkFailure(name + " " + what + why + ". Its stderr is in " + Programs.log(name));

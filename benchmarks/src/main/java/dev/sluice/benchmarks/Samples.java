@@ -8,6 +8,10 @@ import java.util.stream.IntStream;
 /** One figure's values, one for each round. */
 record Samples(List<Double> values) {
 
+    static String legend(int rounds) {
+        return "Rounds: " + rounds + ". A figure is their median, ± half their range.\n";
+    }
+
     double median() {
         List<Double> sorted = values.stream().sorted().toList();
         return (sorted.get((sorted.size() - 1) / 2) + sorted.get(sorted.size() / 2)) / 2;

@@ -48,6 +48,10 @@ final class Table {
         return String.format(Locale.ROOT, size >= 100 ? "%,.0f" : size >= 10 ? "%.1f" : "%.2f", value);
     }
 
+    static String count(long value) {
+        return String.format(Locale.ROOT, "%,d", value);
+    }
+
     static String verdict(boolean met) {
         return met ? "met" : "**missed**";
     }

@@ -1,0 +1,137 @@
+package dev.sluice.benchmarks;
+
+import dev.sluice.transport.JsonLines;
+import java.io.IOException;
+import java.net.ConnectException;
+import java.time.Duration;
+import java.util.Collections;
+import java.util.List;
+import java.util.Map;
+import java.util.concurrent.Callable;
+import java.util.concurrent.ExecutionException;
+import java.util.concurrent.ExecutorService;
+import java.util.concurrent.Executors;
+import java.util.concurrent.Future;
+import java.util.concurrent.atomic.AtomicLong;
+import java.util.stream.Collectors;
+
+/** The bridge beside supergateway. Each serves the floor server in one session of revision 2025-11-25. */
+final class Bridges {
+
+    /** Always free, since the network namespace is new. */
+    private static final int FIRST_PORT = 8000;
+
+    private final Settings settings;
+    private int port = FIRST_PORT;
+
+    private Bridges(Settings settings) {
+        this.settings = settings;
+    }
+
+    static void run(Settings settings) throws Exception {
+        List<String> interfaces = Proc.networkInterfaces();
+        if (!interfaces.equals(List.of("lo"))) {
+            throw new BenchmarkFailure(
+                    "Refused: supergateway listens on every interface, and this network namespace has " + interfaces
+                            + ". It must have only loopback; benchmarks/run makes such a namespace.");
+        }
+        Comparison bridges =
+                new Comparison(settings, List.of("sluice", "supergateway"), new Bridges(settings)::measure);
+        for (Figure figure : List.of(Figure.CALLS_TOGETHER, Figure.CALLS_ALONE)) {
+            bridges.target(figure, "sluice", "supergateway", 1, 3);
+        }
+        for (Figure figure : List.of(Figure.MEDIAN, Figure.P99, Figure.MEMORY)) {
+            bridges.target(figure, "sluice", "supergateway", Comparison.NONE, Comparison.NONE);
+        }
+        bridges.print();
+    }
+
+    private Map<Figure, Double> measure(String name) throws Exception {
+        port++;
+        try (Launched bridge = new Launched(name + "-bridge", command(name), Duration.ofMinutes(3))) {
+            String session = openSession(bridge);
+            AtomicLong ids = new AtomicLong();
+            try {
+                return Load.measure(
+                        (callers, time) -> load(session, ids, callers, time),
+                        bridge.process().toHandle(),
+                        settings.seconds(16),
+                        settings.seconds(3));
+            } catch (ExecutionException e) {
+                throw bridge.failure("failed a call: " + e.getCause());
+            }
+        }
+    }
+
+    private List<String> command(String name) {
+        List<String> child = Programs.floor(List.of());
+        if (name.equals("sluice")) {
+            List<String> bridge =
+                    Programs.with(Programs.example("bridge", settings.jvmFlags()), "--port", "" + port, "--");
+            return Programs.with(bridge, child.toArray(String[]::new));
+        }
+        String shellCommand = child.stream()
+                .map(word -> "'" + word.replace("'", "'\\''") + "'")
+                .collect(Collectors.joining(" ", "exec ", ""));
+        // By default it would log every message, and launch a child for every request.
+        return Programs.with(
+                Programs.node("node_modules/supergateway/dist/index.js"),
+                "--stdio",
+                shellCommand,
+                "--outputTransport",
+                "streamableHttp",
+                "--stateful",
+                "--logLevel",
+                "none",
+                "--port",
+                "" + port);
+    }
+
+    private String openSession(Launched bridge) throws IOException, InterruptedException {
+        while (bridge.process().isAlive()) {
+            try (HttpConnection connection = new HttpConnection(port, "")) {
+                String reply = connection.post(Echo.INITIALIZE);
+                if (!Echo.parse(reply).path("result").has("protocolVersion")) {
+                    throw bridge.failure("answered initialize with " + JsonLines.quote(reply));
+                }
+                connection.post(Echo.INITIALIZED);
+                return connection.session();
+            } catch (ConnectException notListeningYet) {
+                Thread.sleep(50);
+            }
+        }
+        throw bridge.failure("ended before it listened");
+    }
+
+    private Load load(String session, AtomicLong ids, int callers, Duration time) throws Exception {
+        Load load = new Load();
+        Callable<Boolean> caller = () -> {
+            try (HttpConnection connection = new HttpConnection(port, session)) {
+                do {
+                    call(connection, ids.incrementAndGet(), load);
+                } while (load.isYoungerThan(time));
+            }
+            return true;
+        };
+        ExecutorService threads = Executors.newFixedThreadPool(callers);
+        try {
+            for (Future<Boolean> finished : threads.invokeAll(Collections.nCopies(callers, caller))) {
+                finished.get();
+            }
+            return load.finish();
+        } finally {
+            threads.shutdown();
+        }
+    }
+
+    private static void call(HttpConnection connection, long id, Load load) throws IOException {
+        String text = Echo.text(id);
+        String request = Echo.request(id, text, "");
+        long began = System.nanoTime();
+        String reply = connection.post(request);
+        load.answered(began);
+        if (!Echo.isReply(Echo.parse(reply), id, text)) {
+            throw new BenchmarkFailure("call " + id + " was answered with " + JsonLines.quote(reply));
+        }
+    }
+}

@@ -1,0 +1,123 @@
+package dev.sluice.benchmarks;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import dev.sluice.transport.JsonLines;
+import java.io.Closeable;
+import java.io.EOFException;
+import java.io.IOException;
+import java.io.InputStream;
+import java.net.InetAddress;
+import java.net.Socket;
+import java.util.HashMap;
+import java.util.Locale;
+import java.util.Map;
+import java.util.stream.Collectors;
+
+/**
+ * One kept-alive connection to a bridge on loopback, with just enough HTTP/1.1 to post a message. A full client would
+ * compete with the bridge for the cores.
+ */
+final class HttpConnection implements Closeable {
+
+    private final Socket socket;
+    private final InputStream in;
+    private final byte[] buffer = new byte[8192];
+    private int position;
+    private int limit;
+    private String session;
+
+    /** With an empty session, the connection takes the one that a response names. */
+    HttpConnection(int port, String session) throws IOException {
+        this.socket = new Socket(InetAddress.getLoopbackAddress(), port);
+        this.session = session;
+        socket.setTcpNoDelay(true);
+        in = socket.getInputStream();
+    }
+
+    String session() {
+        return session;
+    }
+
+    /** Posts an ASCII message. Returns the one that answers it, from a JSON body or an event stream, or "" for none. */
+    String post(String message) throws IOException {
+        String request = "POST /mcp HTTP/1.1\r\nHost: 127.0.0.1:" + socket.getPort()
+                + "\r\nContent-Type: application/json\r\nAccept: application/json, text/event-stream\r\n"
+                + (session.isEmpty()
+                        ? ""
+                        : "Mcp-Session-Id: " + session + "\r\nMCP-Protocol-Version: " + Echo.VERSION + "\r\n")
+                + "Content-Length: " + message.length() + "\r\n\r\n" + message;
+        socket.getOutputStream().write(request.getBytes(UTF_8));
+
+        String status = line();
+        Map<String, String> headers = headers();
+        String body = headers.containsKey("transfer-encoding")
+                ? chunks()
+                : text(Integer.parseInt(headers.getOrDefault("content-length", "0")));
+        if (!status.startsWith("HTTP/1.1 2")) {
+            throw new BenchmarkFailure("The response is " + JsonLines.quote(status + " " + body));
+        }
+        session = headers.getOrDefault("mcp-session-id", session);
+        if (!headers.getOrDefault("content-type", "").startsWith("text/event-stream")) {
+            return body;
+        }
+        return body.lines()
+                .filter(line -> line.startsWith("data:"))
+                .map(line -> line.substring("data:".length()))
+                .collect(Collectors.joining());
+    }
+
+    @Override
+    public void close() throws IOException {
+        socket.close();
+    }
+
+    private Map<String, String> headers() throws IOException {
+        Map<String, String> headers = new HashMap<>();
+        for (String line = line(); !line.isEmpty(); line = line()) {
+            int colon = line.indexOf(':');
+            headers.put(
+                    line.substring(0, colon).toLowerCase(Locale.ROOT),
+                    line.substring(colon + 1).strip());
+        }
+        return headers;
+    }
+
+    private String chunks() throws IOException {
+        StringBuilder body = new StringBuilder();
+        int size;
+        do {
+            size = Integer.parseInt(line(), 16);
+            body.append(text(size));
+            line();
+        } while (size > 0);
+        return body.toString();
+    }
+
+    private String line() throws IOException {
+        StringBuilder line = new StringBuilder(64);
+        for (byte b = next(); b != '\n'; b = next()) {
+            line.append((char) b);
+        }
+        return line.toString().stripTrailing();
+    }
+
+    private String text(int size) throws IOException {
+        byte[] bytes = new byte[size];
+        for (int at = 0; at < size; at++) {
+            bytes[at] = next();
+        }
+        return new String(bytes, UTF_8);
+    }
+
+    private byte next() throws IOException {
+        if (position == limit) {
+            position = 0;
+            limit = in.read(buffer);
+            if (limit < 0) {
+                throw new EOFException("The bridge closed the connection before the end of its response");
+            }
+        }
+        return buffer[position++];
+    }
+}
