@@ -15,6 +15,15 @@ final class AllowList {
     private static final Pattern ADDRESS =
             Pattern.compile("(?:([a-z][a-z0-9+.-]*)://)?([a-z0-9_.-]+|\\[[0-9a-f:.]+\\])(?::([0-9]{1,5}|\\*))?/?");
 
+    static final AllowList LOOPBACK_HOSTS = hosts(List.of("localhost", "127.0.0.1", "[::1]"));
+    static final AllowList LOOPBACK_ORIGINS = origins(List.of(
+            "http://localhost:*",
+            "http://127.0.0.1:*",
+            "http://[::1]:*",
+            "https://localhost:*",
+            "https://127.0.0.1:*",
+            "https://[::1]:*"));
+
     private final boolean open;
     private final List<Address> allowed;
 

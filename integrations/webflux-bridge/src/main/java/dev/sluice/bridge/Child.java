@@ -29,7 +29,7 @@ abstract sealed class Child permits Session, SharedChild {
     private final Sinks.Empty<Void> closed = Sinks.empty();
     private final Map<Object, Reply> open = new LinkedHashMap<>();
     private State state = State.SERVING;
-    private long lastUseNanos = System.nanoTime();
+    private long lastUseNanos;
 
     private enum State {
         SERVING,
@@ -41,6 +41,7 @@ abstract sealed class Child permits Session, SharedChild {
         this.transport = transport;
         this.name = name;
         this.options = options;
+        this.lastUseNanos = options.now();
     }
 
     /** Takes a message from the child, on its reader thread. */
@@ -73,7 +74,7 @@ abstract sealed class Child permits Session, SharedChild {
 
     /** Counts as use, which puts off the idle timeout. Returns false if the child has ended. */
     final synchronized boolean touch() {
-        lastUseNanos = System.nanoTime();
+        lastUseNanos = options.now();
         return state != State.ENDED;
     }
 
@@ -197,7 +198,7 @@ abstract sealed class Child permits Session, SharedChild {
     }
 
     private synchronized boolean endIfIdle() {
-        return System.nanoTime() - lastUseNanos >= options.idleTimeout().toNanos() && end();
+        return options.now() - lastUseNanos >= options.idleTimeout().toNanos() && end();
     }
 
     private void closeTransport() {

@@ -1,5 +1,8 @@
 package dev.sluice.bridge;
 
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import dev.sluice.transport.JsonLines;
 import java.util.List;
 import tools.jackson.databind.JsonNode;
 import tools.jackson.databind.node.JsonNodeFactory;
@@ -59,6 +62,12 @@ final class Mcp {
     /** The value of a string node, and the empty string for any other node. */
     static String text(JsonNode node) {
         return node.isString() ? node.stringValue() : "";
+    }
+
+    /** A message, escaped and cut for a log line. Its {@code toString} would load Jackson's mapper for that. */
+    static String quote(JsonNode message) {
+        return JsonLines.quote(
+                UTF_8.decode(JsonLines.encode(message)).toString().strip());
     }
 
     static JsonNode meta(JsonNode message) {

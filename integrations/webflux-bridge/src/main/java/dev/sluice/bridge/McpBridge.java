@@ -10,6 +10,7 @@ import java.util.List;
 import java.util.Objects;
 import java.util.Optional;
 import java.util.function.Function;
+import java.util.function.LongSupplier;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 import org.springframework.context.SmartLifecycle;
@@ -41,8 +42,10 @@ public final class McpBridge implements SmartLifecycle {
     }
 
     /**
-     * Returns a builder of a bridge that launches {@code command}, an argument list that no shell reads, with the
-     * default environment of {@link StdioClientTransport}.
+     * Begins a bridge that launches a command, with the default environment of {@link StdioClientTransport}.
+     *
+     * @param command the program and its arguments, which no shell reads
+     * @return a builder with the default options
      */
     public static Builder builder(List<String> command) {
         List<String> argv = List.copyOf(command);
@@ -56,25 +59,33 @@ public final class McpBridge implements SmartLifecycle {
     }
 
     /**
-     * Returns a builder of a bridge that gets each child from {@code factory}, on a thread that may block.
+     * Begins a bridge that gets each child from a factory, on a thread that may block. The factory is given the
+     * principal that opens the session: none for an anonymous session and for the {@linkplain Builder#sharedChild
+     * shared child}.
      *
-     * <p>The factory is given the principal that opens the session. It is given none for an anonymous session and for
-     * the {@linkplain Builder#sharedChild shared child}. It returns a new transport that is not started. Build that
-     * with {@code closeOnShutdown(false)}, or a SIGTERM closes it while its calls are still running.
+     * @param factory returns a new transport that is not started. Build that with {@code closeOnShutdown(false)}, or a
+     *     SIGTERM closes it while its calls are still running.
+     * @return a builder with the default options
      */
     public static Builder builder(Function<Optional<Principal>, ? extends SupervisableTransport> factory) {
         Objects.requireNonNull(factory, "factory");
         return new Builder(options -> factory);
     }
 
-    /** Returns the MCP endpoint at {@code path}, such as {@code /mcp}. It takes every HTTP method there. */
+    /**
+     * Makes the MCP endpoint.
+     *
+     * @param path where it is, such as {@code /mcp}
+     * @return a route that takes every HTTP method at that path
+     */
     public RouterFunction<ServerResponse> route(String path) {
         return RouterFunctions.route(RequestPredicates.path(path), request -> endpoint.handle(request));
     }
 
     /**
-     * Ends the GET and listen streams, lets running calls finish, and closes every child. New requests get 503
-     * meanwhile. The result completes when the last child is gone. It never fails, and a cancel does not stop the close.
+     * Ends the GET and listen streams, lets running calls finish, and closes every child. New requests get 503.
+     *
+     * @return completes when the last child is gone; it never fails, and a cancel does not stop the close
      */
     public Mono<Void> close() {
         return Mono.defer(() -> endpoint.close());
@@ -109,18 +120,9 @@ public final class McpBridge implements SmartLifecycle {
     /** The options of a bridge. Each has a default. */
     public static final class Builder {
 
-        private static final Duration MIN_TIME = Duration.ofMillis(1);
-        private static final Duration MAX_TIME = Duration.ofDays(36_500);
-
         private final Function<Options, Function<Optional<Principal>, ? extends SupervisableTransport>> factory;
-        private AllowList allowedHosts = AllowList.hosts(List.of("localhost", "127.0.0.1", "[::1]"));
-        private AllowList allowedOrigins = AllowList.origins(List.of(
-                "http://localhost:*",
-                "http://127.0.0.1:*",
-                "http://[::1]:*",
-                "https://localhost:*",
-                "https://127.0.0.1:*",
-                "https://[::1]:*"));
+        private AllowList allowedHosts = AllowList.LOOPBACK_HOSTS;
+        private AllowList allowedOrigins = AllowList.LOOPBACK_ORIGINS;
         private int maxBodyBytes = JsonLines.DEFAULT_MAX_LINE_BYTES;
         private int maxChildren = 100;
         private int maxOpenRequests = 4096;
@@ -137,8 +139,10 @@ public final class McpBridge implements SmartLifecycle {
         }
 
         /**
-         * Sets the values that {@code Host} may have; any other gets 403. An entry is a name or address, which allows
-         * any port, or {@code name:port}, or {@code *}. They replace the default: localhost, 127.0.0.1 and [::1].
+         * Sets the values that {@code Host} may have, in place of localhost, 127.0.0.1 and [::1]. Any other gets 403.
+         *
+         * @param hosts each a name or address, which allows any port, or {@code name:port}, or {@code *}
+         * @return this builder
          */
         public Builder allowedHosts(Collection<String> hosts) {
             this.allowedHosts = AllowList.hosts(hosts);
@@ -146,86 +150,135 @@ public final class McpBridge implements SmartLifecycle {
         }
 
         /**
-         * Sets the values that {@code Origin} may have, if it is sent; any other gets 403. An entry is like {@code
-         * https://app.example.com}, {@code http://localhost:*} or {@code *}. They replace the default: the three
-         * default hosts, on any port.
+         * Sets the values that {@code Origin} may have, in place of the default hosts on any port. Any other gets 403.
+         *
+         * @param origins each like {@code https://app.example.com}, {@code http://localhost:*} or {@code *}
+         * @return this builder
          */
         public Builder allowedOrigins(Collection<String> origins) {
             this.allowedOrigins = AllowList.origins(origins);
             return this;
         }
 
-        /** Sets the limit on a request's body, and on the line made of it; more gets 413. The default is 4 MiB. */
+        /**
+         * Sets the limit on a request's body, and on the line made of it. More gets 413.
+         *
+         * @param bytes 4 MiB by default
+         * @return this builder
+         */
         public Builder maxBodyBytes(int bytes) {
-            this.maxBodyBytes = positive(bytes, "maxBodyBytes");
-            return this;
-        }
-
-        /** Sets how many children may run, the shared one included; one more gets 503. The default is 100. */
-        public Builder maxChildren(int children) {
-            this.maxChildren = positive(children, "maxChildren");
-            return this;
-        }
-
-        /** Sets how many calls and streams one child may have open; one more gets 503. The default is 4,096. */
-        public Builder maxOpenRequests(int requests) {
-            this.maxOpenRequests = positive(requests, "maxOpenRequests");
-            return this;
-        }
-
-        /** Sets how far a client may fall behind on an event stream before that is closed. The default is 8 MiB. */
-        public Builder maxStreamBufferBytes(int bytes) {
-            this.maxStreamBufferBytes = positive(bytes, "maxStreamBufferBytes");
+            this.maxBodyBytes = Options.positive(bytes, "maxBodyBytes");
             return this;
         }
 
         /**
-         * Sets how long a child may go unused before it is closed, with its session. A request whose client is waiting
-         * is use; a silent GET stream is not. The default is 15 minutes.
+         * Sets how many children may run, the shared one included. One more gets 503.
+         *
+         * @param children 100 by default
+         * @return this builder
          */
-        public Builder idleTimeout(Duration timeout) {
-            this.idleTimeout = positive(timeout, "idleTimeout");
+        public Builder maxChildren(int children) {
+            this.maxChildren = Options.positive(children, "maxChildren");
             return this;
         }
 
-        /** Sets after how much silence a stream gets a comment, so that proxies keep it. The default is 15 seconds. */
+        /**
+         * Sets how many calls and streams one child may have open. One more gets 503.
+         *
+         * @param requests 4,096 by default
+         * @return this builder
+         */
+        public Builder maxOpenRequests(int requests) {
+            this.maxOpenRequests = Options.positive(requests, "maxOpenRequests");
+            return this;
+        }
+
+        /**
+         * Sets how far a client may fall behind on an event stream before that is closed.
+         *
+         * @param bytes 8 MiB by default
+         * @return this builder
+         */
+        public Builder maxStreamBufferBytes(int bytes) {
+            this.maxStreamBufferBytes = Options.positive(bytes, "maxStreamBufferBytes");
+            return this;
+        }
+
+        /**
+         * Sets how long a child may go unused before it is closed, with its session.
+         *
+         * @param timeout 15 minutes by default; a request whose client waits is use, and a silent GET stream is not
+         * @return this builder
+         */
+        public Builder idleTimeout(Duration timeout) {
+            this.idleTimeout = Options.positive(timeout, "idleTimeout");
+            return this;
+        }
+
+        /**
+         * Sets after how much silence a stream gets a comment, so that proxies keep it.
+         *
+         * @param interval 15 seconds by default
+         * @return this builder
+         */
         public Builder keepAliveInterval(Duration interval) {
-            this.keepAliveInterval = positive(interval, "keepAliveInterval");
+            this.keepAliveInterval = Options.positive(interval, "keepAliveInterval");
             return this;
         }
 
         /**
          * Sets how long the bridge waits for its own {@code server/discover} and {@code tools/list}. A child that takes
-         * longer to start and answer the first is held to be older than 2026-07-28. The default is 20 seconds.
+         * longer to start and answer the first is held to be older than 2026-07-28.
+         *
+         * @param timeout 20 seconds by default
+         * @return this builder
          */
         public Builder probeTimeout(Duration timeout) {
-            this.probeTimeout = positive(timeout, "probeTimeout");
+            this.probeTimeout = Options.positive(timeout, "probeTimeout");
             return this;
         }
 
-        /** Sets how long a close waits for running calls; zero is allowed. The default is 20 seconds. */
+        /**
+         * Sets how long a close waits for running calls.
+         *
+         * @param timeout 20 seconds by default; zero is allowed
+         * @return this builder
+         */
         public Builder drainTimeout(Duration timeout) {
-            this.drainTimeout = timeout.isZero() ? timeout : positive(timeout, "drainTimeout");
+            this.drainTimeout = timeout.isZero() ? timeout : Options.positive(timeout, "drainTimeout");
             return this;
         }
 
         /**
          * Sets whether clients of 2026-07-28 are served, by one child for all. If not, they are told to fall back to
-         * {@code initialize}, so that no two users meet in one process. The default is true.
+         * {@code initialize}, so that no two users meet in one process.
+         *
+         * @param enabled true by default
+         * @return this builder
          */
         public Builder sharedChild(boolean enabled) {
             this.sharedChild = enabled;
             return this;
         }
 
-        /** Sets the logger. The default is that of {@link McpBridge}. */
+        /**
+         * Sets where the bridge logs.
+         *
+         * @param logger by default that of {@link McpBridge}
+         * @return this builder
+         */
         public Builder logger(Logger logger) {
             this.logger = Objects.requireNonNull(logger, "logger");
             return this;
         }
 
-        /** Returns an open bridge. It launches nothing until a client needs it. */
+        /** {@return an open bridge, which launches nothing until a client needs it} */
         public McpBridge build() {
+            return build(System::nanoTime);
+        }
+
+        /** With a clock of its own, a test decides when time passes. */
+        McpBridge build(LongSupplier nanoTime) {
             Options options = new Options(
                     allowedHosts,
                     allowedOrigins,
@@ -238,23 +291,9 @@ public final class McpBridge implements SmartLifecycle {
                     probeTimeout,
                     drainTimeout,
                     sharedChild,
-                    logger);
+                    logger,
+                    nanoTime);
             return new McpBridge(factory.apply(options), options);
-        }
-
-        private static int positive(int value, String option) {
-            if (value <= 0) {
-                throw new IllegalArgumentException(option + " must be positive, not " + value);
-            }
-            return value;
-        }
-
-        /** A time that stands for "never" is cut to one that can be counted in nanoseconds. */
-        private static Duration positive(Duration value, String option) {
-            if (value.compareTo(MIN_TIME) < 0) {
-                throw new IllegalArgumentException(option + " must be at least 1 ms, not " + value);
-            }
-            return value.compareTo(MAX_TIME) > 0 ? MAX_TIME : value;
         }
     }
 }

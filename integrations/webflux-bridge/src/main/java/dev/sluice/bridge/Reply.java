@@ -33,7 +33,7 @@ final class Reply {
     // Written under this.
     private volatile @Nullable EventStream stream;
     private volatile boolean connected = true;
-    private volatile long lastWriteNanos = System.nanoTime();
+    private volatile long lastWriteNanos;
 
     /**
      * @param key what the child will call the request
@@ -47,6 +47,7 @@ final class Reply {
         this.progressToken = Mcp.meta(request).path(Mcp.PROGRESS_TOKEN);
         this.options = options;
         this.onDrop = onDrop;
+        this.lastWriteNanos = options.now();
     }
 
     Object key() {
@@ -92,7 +93,7 @@ final class Reply {
     /** Sends an {@link EventStream#event} ahead of the response. Returns false if the client will never see it. */
     boolean emit(ByteBuffer event) {
         EventStream events = openStream();
-        lastWriteNanos = System.nanoTime();
+        lastWriteNanos = options.now();
         return events != null && events.offer(event);
     }
 
@@ -106,7 +107,7 @@ final class Reply {
 
     /** Sends a comment if the stream has been silent. A held status is given up for that only if {@code mayStart}. */
     void keepAlive(boolean mayStart) {
-        long now = System.nanoTime();
+        long now = options.now();
         long silence = now - lastWriteNanos;
         EventStream events = stream;
         if (events != null && !events.isBeingWritten()) {

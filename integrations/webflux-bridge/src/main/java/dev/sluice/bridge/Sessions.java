@@ -75,11 +75,16 @@ final class Sessions {
     private Mono<ServerResponse> initialize(Session session, JsonNode request) {
         byId.put(session.id(), session);
         session.onClose().doOnTerminate(() -> byId.remove(session.id())).subscribe();
-        return Mono.fromSupplier(() -> session.request(request))
-                .onErrorMap(refusal -> children.isClosing() ? Refusal.stopping() : new Refusal(502, Child.EXITED))
-                .flatMap(reply -> reply.toResponse(first -> first.has("error")
-                        ? ServerResponse.ok()
-                        : ServerResponse.ok().header(Mcp.SESSION_HEADER, session.id())));
+        // Not in a step of its own, which a cancel could skip: only a reply that is subscribed sees its client go.
+        Reply reply;
+        try {
+            reply = session.request(request);
+        } catch (Refusal ended) {
+            throw children.isClosing() ? Refusal.stopping() : new Refusal(502, Child.EXITED);
+        }
+        return reply.toResponse(first -> first.has("error")
+                ? ServerResponse.ok()
+                : ServerResponse.ok().header(Mcp.SESSION_HEADER, session.id()));
     }
 
     /** Blocks: both the factory and the random source may. The id is a secret, so the log gets a number instead. */

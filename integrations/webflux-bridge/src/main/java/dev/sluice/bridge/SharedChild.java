@@ -1,8 +1,5 @@
 package dev.sluice.bridge;
 
-import static java.nio.charset.StandardCharsets.UTF_8;
-
-import dev.sluice.transport.JsonLines;
 import dev.sluice.transport.stdio.client.SupervisedTransport;
 import java.util.concurrent.atomic.AtomicLong;
 import org.jspecify.annotations.Nullable;
@@ -68,8 +65,7 @@ final class SharedChild extends Child {
         if (!message.has("method")) {
             answer((ObjectNode) message);
         } else if ((message.has("id") || !forward(message)) && options.logger().isInfoEnabled()) {
-            String line = UTF_8.decode(JsonLines.encode(message)).toString().strip();
-            options.logger().info("From the {}, for no open request: {}", name, JsonLines.quote(line));
+            options.logger().info("From the {}, for no open request: {}", name, Mcp.quote(message));
         }
     }
 

@@ -1,6 +1,5 @@
 package dev.sluice.bridge;
 
-import dev.sluice.transport.JsonLines;
 import java.util.function.Function;
 import org.jspecify.annotations.Nullable;
 import reactor.core.publisher.Mono;
@@ -38,7 +37,7 @@ final class ToolCatalog {
     }
 
     private synchronized Mono<ToolList> listFor(JsonNode params) {
-        if (latest != null && latestGeneration == generation && latest.isFreshFor(params)) {
+        if (latest != null && latestGeneration == generation && latest.isFreshFor(params, options.now())) {
             return Mono.just(latest);
         }
         if (listing == null) {
@@ -60,7 +59,7 @@ final class ToolCatalog {
                     return page;
                 })
                 .collectList()
-                .map(ToolList::new)
+                .map(pages -> new ToolList(pages, options.now()))
                 .timeout(options.probeTimeout());
     }
 
@@ -71,8 +70,7 @@ final class ToolCatalog {
         }
         return child.apply(request).map(response -> {
             if (response.has("error") && Mcp.errorCode(response) != Mcp.METHOD_NOT_FOUND) {
-                throw new IllegalStateException(
-                        JsonLines.quote(response.path("error").toString()));
+                throw new IllegalStateException(Mcp.quote(response));
             }
             return response.path("result");
         });

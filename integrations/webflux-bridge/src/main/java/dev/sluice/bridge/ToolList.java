@@ -18,13 +18,14 @@ final class ToolList {
     private static final Pattern TOKEN = Pattern.compile("[-!#$%&'*+.^_`|~0-9A-Za-z]+");
 
     private final Map<String, List<Mirror>> mirrorsByTool = new HashMap<>();
-    private final long readNanos = System.nanoTime();
+    private final long readNanos;
     private final Duration timeToLive;
 
     private record Mirror(String header, JsonPointer argument) {}
 
     /** Reads the {@code result} of each page. */
-    ToolList(List<JsonNode> pages) {
+    ToolList(List<JsonNode> pages, long nowNanos) {
+        readNanos = nowNanos;
         for (JsonNode page : pages) {
             for (JsonNode tool : page.path("tools")) {
                 List<Mirror> mirrors = new ArrayList<>();
@@ -51,8 +52,8 @@ final class ToolList {
     }
 
     /** Whether the list may judge a call to this tool. A tool that it lacks may have been added since. */
-    boolean isFreshFor(JsonNode params) {
-        Duration age = Duration.ofNanos(System.nanoTime() - readNanos);
+    boolean isFreshFor(JsonNode params, long nowNanos) {
+        Duration age = Duration.ofNanos(nowNanos - readNanos);
         return age.compareTo(MIN_AGE) < 0 || (age.compareTo(timeToLive) < 0 && mirrorsByTool.containsKey(name(params)));
     }
 

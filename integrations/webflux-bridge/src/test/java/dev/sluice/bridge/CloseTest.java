@@ -110,6 +110,34 @@ class CloseTest {
     }
 
     @Test
+    void aChildIsClosedIfItsClientGoesWhileInitializeIsBeingSent() {
+        CompletableFuture<Void> sending = new CompletableFuture<>();
+        CompletableFuture<Void> mayStart = new CompletableFuture<>();
+        CompletableFuture<Void> maySend = new CompletableFuture<>();
+        test.start(McpBridge.builder(principal -> {
+            FakeChild child = test.newChild(principal);
+            child.beforeSend = () -> {
+                sending.complete(null);
+                maySend.join();
+            };
+            mayStart.join();
+            return child;
+        }));
+        Http response = test.post(initialize());
+        FakeChild child = test.nextChild();
+        test.awaitEventLoops();
+        mayStart.complete(null);
+        assertThat(sending).succeedsWithin(PATIENCE);
+
+        response.close();
+        await().atMost(PATIENCE).until(() -> test.connections.get() == 0);
+        test.awaitEventLoops();
+        maySend.complete(null);
+
+        child.awaitClose();
+    }
+
+    @Test
     void aStoppedBridgeCanBeStartedAgain() {
         test.start();
         OpenSession before = test.openSession();

@@ -23,6 +23,9 @@ final class FakeChild implements SupervisableTransport {
 
     final Optional<Principal> principal;
 
+    /** Runs on the bridge's thread, which a test may hold there. */
+    Runnable beforeSend = () -> {};
+
     private final BlockingQueue<JsonNode> received = new LinkedBlockingQueue<>();
     private final Transport client;
     private final Transport server;
@@ -92,6 +95,7 @@ final class FakeChild implements SupervisableTransport {
 
     @Override
     public Mono<Void> send(JsonNode envelope) {
+        beforeSend.run();
         return client.send(envelope);
     }
 

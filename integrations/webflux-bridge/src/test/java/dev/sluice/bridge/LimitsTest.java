@@ -27,7 +27,7 @@ class LimitsTest {
     @RegisterExtension
     final TestBridge test = new TestBridge();
 
-    private static final Duration IDLE = Duration.ofSeconds(1);
+    private static final Duration IDLE = Duration.ofMillis(200);
 
     private static void assertBusy(Http response, String option) {
         assertThat(errorMessage(response.refused(503, -32603))).contains(option);
@@ -92,24 +92,24 @@ class LimitsTest {
 
     @Test
     void neitherASilentGetStreamNorAnAbandonedCallKeepsAChildAlive() {
-        test.start(options -> options.idleTimeout(IDLE.multipliedBy(3)));
+        test.start(options -> options.idleTimeout(IDLE));
         OpenSession session = test.openSession();
         Http stream = session.get();
         session.call(1, "{}").close();
 
+        test.passUntil(IDLE, session.child()::isClosed);
         assertThat(stream.next()).isNull();
-        session.child().awaitClose();
         session.post(request(2, "ping", "{}")).refused(404, -32600);
     }
 
     @Test
     void aCallWhoseClientWaitsKeepsItsChildAlive() {
-        test.start(options -> options.idleTimeout(IDLE.multipliedBy(3)));
+        test.start(options -> options.idleTimeout(IDLE));
         OpenSession busy = test.openSession();
         Http call = busy.call(1, "{}");
 
-        test.openSession().child().awaitClose();
-        test.openSession().child().awaitClose();
+        test.passUntil(IDLE, test.openSession().child()::isClosed);
+        test.passUntil(IDLE, test.openSession().child()::isClosed);
 
         busy.child().say(result(1, "{}"));
         assertThat(call.json()).isEqualTo(result(1, "{}"));
@@ -118,7 +118,7 @@ class LimitsTest {
     @Test
     void anIdleSharedChildIsClosedAndItsSuccessorIsNotProbed() {
         test.start(options -> options.idleTimeout(IDLE));
-        test.openShared().awaitClose();
+        test.passUntil(IDLE, test.openShared()::isClosed);
 
         Http response = test.postStateless(stateless(1, "prompts/list", "{}"));
         test.nextChild().answer("prompts/list", "{}");

@@ -3,12 +3,10 @@ package dev.sluice.bridge;
 import static dev.sluice.bridge.Messages.error;
 import static dev.sluice.bridge.Messages.errorMessage;
 import static dev.sluice.bridge.Messages.notification;
-import static dev.sluice.bridge.Messages.result;
 import static dev.sluice.bridge.Messages.stateless;
-import static dev.sluice.bridge.TestBridge.PATIENCE;
 import static org.assertj.core.api.Assertions.assertThat;
-import static org.awaitility.Awaitility.await;
 
+import java.time.Duration;
 import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.extension.RegisterExtension;
@@ -122,6 +120,7 @@ class MirroredHeadersTest {
         assertThat(child.answer("tools/list", TOOLS).at("/params/cursor").asString())
                 .isEqualTo("two");
         first.refused(400, -32020);
+        test.pass(Duration.ofMinutes(9));
         assertPasses(call("{}"));
     }
 
@@ -147,16 +146,18 @@ class MirroredHeadersTest {
 
     @ParameterizedTest
     @ValueSource(strings = {"{'ttlMs':0,'tools':[{'name':'t'}]}", "{'ttlMs':600000,'tools':[]}"})
-    void anExpiredListOrOneWithoutTheToolIsSoonReadAgain(String listing) {
+    void anExpiredListOrOneWithoutTheToolIsReadAgainAfterASecond(String listing) {
         Http first = call("{'text':'a'}");
         child.answer("tools/list", listing);
         assertPasses(first);
 
-        await().atMost(PATIENCE).until(() -> {
-            Http call = call("{'text':'a'}");
-            child.say(result(child.receive().get("id"), TOOLS));
-            return call.status() == 400;
-        });
+        test.pass(Duration.ofMillis(999));
+        assertPasses(call("{'text':'a'}"));
+
+        test.pass(Duration.ofMillis(1));
+        Http late = call("{'text':'a'}");
+        child.answer("tools/list", TOOLS);
+        late.refused(400, -32020);
     }
 
     @Test

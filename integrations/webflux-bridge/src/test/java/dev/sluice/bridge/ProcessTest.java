@@ -71,7 +71,8 @@ class ProcessTest {
 
     @Test
     void twoHundredAbandonedSessionsLeaveNoChild() {
-        test.start(script(HANDSHAKE + "read -r line").maxChildren(200).idleTimeout(Duration.ofSeconds(4)));
+        Duration idle = Duration.ofSeconds(4);
+        test.start(script(HANDSHAKE + "read -r line").maxChildren(200).idleTimeout(idle));
         List<String> ids = new ArrayList<>();
         for (int i = 0; i < 200; i++) {
             ids.add(openSession());
@@ -79,8 +80,9 @@ class ProcessTest {
                 test.send("GET", "", SESSION, ids.get(i)).status();
             }
         }
-        assertThat(children()).isNotEmpty();
+        assertThat(children()).hasSize(200);
 
+        test.pass(idle);
         await().atMost(PATIENCE).until(() -> children().isEmpty());
         assertThat(ids)
                 .doesNotHaveDuplicates()

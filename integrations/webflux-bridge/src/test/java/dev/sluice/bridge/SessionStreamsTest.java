@@ -1,7 +1,6 @@
 package dev.sluice.bridge;
 
 import static dev.sluice.bridge.Messages.errorMessage;
-import static dev.sluice.bridge.Messages.initialize;
 import static dev.sluice.bridge.Messages.notification;
 import static dev.sluice.bridge.Messages.request;
 import static dev.sluice.bridge.Messages.result;
@@ -135,17 +134,16 @@ class SessionStreamsTest {
 
     @Test
     void silentStreamsAndCallsGetComments() {
-        test.start(options -> options.keepAliveInterval(Duration.ofMillis(50)));
-        Http opening = test.post(initialize());
-        FakeChild child = test.nextChild();
-        child.answer("initialize", "{}");
-        OpenSession session = new OpenSession(test, opening.header(SESSION), child);
+        Duration interval = Duration.ofMillis(50);
+        test.start(options -> options.keepAliveInterval(interval));
+        OpenSession session = test.openSession();
         Http stream = session.get();
         Http call = session.call(1, "{}");
 
+        test.pass(interval);
         assertThat(List.of(stream.nextEvent(), stream.nextEvent(), call.nextEvent()))
                 .containsOnly(":");
-        child.say(result(1, "{}"));
+        session.child().say(result(1, "{}"));
         assertThat(call.next()).isEqualTo(result(1, "{}"));
     }
 

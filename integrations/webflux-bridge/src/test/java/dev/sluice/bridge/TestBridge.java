@@ -1,6 +1,7 @@
 package dev.sluice.bridge;
 
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.awaitility.Awaitility.await;
 
 import dev.sluice.transport.testkit.internal.RecordingLogger;
 import java.security.Principal;
@@ -8,9 +9,11 @@ import java.time.Duration;
 import java.util.List;
 import java.util.Optional;
 import java.util.concurrent.BlockingQueue;
+import java.util.concurrent.Callable;
 import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.concurrent.LinkedBlockingQueue;
 import java.util.concurrent.atomic.AtomicInteger;
+import java.util.concurrent.atomic.AtomicLong;
 import java.util.function.UnaryOperator;
 import org.junit.jupiter.api.extension.AfterEachCallback;
 import org.junit.jupiter.api.extension.ExtensionContext;
@@ -26,7 +29,10 @@ import reactor.netty.DisposableServer;
 import reactor.netty.http.server.HttpServer;
 import tools.jackson.databind.JsonNode;
 
-/** A bridge on a loopback port. A test that uses it fails if an event loop blocks or an error is dropped. */
+/**
+ * A bridge on a loopback port. A test that uses it fails if an event loop blocks or an error is dropped. The bridge's
+ * clock stands still unless the test moves it, so nothing goes idle or stale because the machine is busy.
+ */
 final class TestBridge implements AfterEachCallback {
 
     static final Duration PATIENCE = Duration.ofSeconds(60);
@@ -49,6 +55,7 @@ final class TestBridge implements AfterEachCallback {
 
     private final List<Http> exchanges = new CopyOnWriteArrayList<>();
     private final List<FakeChild> everyChild = new CopyOnWriteArrayList<>();
+    private final AtomicLong clock = new AtomicLong();
     private DisposableServer server;
 
     record OpenSession(TestBridge test, String id, FakeChild child) {
@@ -97,7 +104,7 @@ final class TestBridge implements AfterEachCallback {
                             ? exchange
                             : exchange.mutate().principal(Mono.just(() -> user)).build());
         };
-        McpBridge built = builder.logger(log).build();
+        McpBridge built = builder.logger(log).build(clock::get);
         serve(
                 built,
                 RouterFunctions.toHttpHandler(
@@ -116,6 +123,26 @@ final class TestBridge implements AfterEachCallback {
                 })
                 .handle(new ReactorHttpHandlerAdapter(handler))
                 .bindNow();
+    }
+
+    void pass(Duration time) {
+        clock.addAndGet(time.toNanos());
+    }
+
+    /** Lets time pass in steps until the condition holds, for when a late event may yet count as use. */
+    void passUntil(Duration step, Callable<Boolean> condition) {
+        await().atMost(PATIENCE).until(() -> {
+            pass(step);
+            return condition.call();
+        });
+    }
+
+    /** Returns when the event loops have finished what they were doing. */
+    void awaitEventLoops() {
+        server.channel()
+                .eventLoop()
+                .parent()
+                .forEach(loop -> loop.submit(() -> {}).syncUninterruptibly());
     }
 
     Http send(String method, Object body, String... headers) {

@@ -24,7 +24,11 @@ public final class Bridge {
 
     private Bridge() {}
 
-    /** Prints the endpoint's URL once it is listening, and serves until the process is told to stop. */
+    /**
+     * Prints the endpoint's URL once it is listening, and serves until the process is told to stop.
+     *
+     * @param args the options, then {@code --} and the server's command
+     */
     public static void main(String[] args) {
         if (args.length == 1 && List.of("--help", "-h").contains(args[0])) {
             System.out.print(Arguments.USAGE);

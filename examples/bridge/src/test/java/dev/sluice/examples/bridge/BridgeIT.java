@@ -2,20 +2,19 @@ package dev.sluice.examples.bridge;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
-import static org.assertj.core.api.Assertions.assertThatIOException;
+import static org.assertj.core.api.Assertions.assertThatNoException;
 
 import dev.sluice.bridge.Http;
 import dev.sluice.bridge.Messages;
 import java.io.IOException;
 import java.net.InetAddress;
-import java.net.InetSocketAddress;
 import java.net.ServerSocket;
-import java.net.Socket;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.List;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.condition.DisabledOnOs;
+import org.junit.jupiter.api.condition.EnabledOnOs;
 import org.junit.jupiter.api.condition.OS;
 import org.junit.jupiter.api.io.TempDir;
 
@@ -28,20 +27,26 @@ class BridgeIT {
     }
 
     @Test
-    void itListensOnOneLoopbackAddressAndPassesOnOnlyTheNamedVariables() throws IOException {
+    void itPassesOnOnlyTheNamedVariables() throws IOException {
         String server = "read -r line; echo '{\"id\":0,\"result\":{\"saw\":\"'$NAMED$UNNAMED'\"}}'; read -r line";
         ProcessBuilder command = RunningBridge.command("--port=0", "--env", "NAMED", "--", "sh", "-c", server);
         command.environment().put("NAMED", "named");
         command.environment().put("UNNAMED", "unnamed");
         try (RunningBridge bridge = RunningBridge.start(command);
-                Http response = post(bridge, Messages.initialize());
-                Socket other = new Socket()) {
-            assertThat(bridge.url().toString()).matches("http://127\\.0\\.0\\.1:\\d+/mcp");
+                Http response = post(bridge, Messages.initialize())) {
             assertThat(response.json().at("/result/saw").asString()).isEqualTo("named");
-            // A wildcard listener would answer on all of 127/8.
-            assertThatIOException()
-                    .isThrownBy(() -> other.connect(
-                            new InetSocketAddress("127.0.0.2", bridge.url().getPort()), 2000));
+        }
+    }
+
+    @Test
+    @EnabledOnOs(value = OS.LINUX, disabledReason = "Elsewhere loopback may have one address only")
+    void itListensOnOneLoopbackAddress() throws IOException {
+        try (RunningBridge bridge = RunningBridge.start(RunningBridge.command("--port", "0", "--", "cat"))) {
+            assertThat(bridge.url().toString()).matches("http://127\\.0\\.0\\.1:\\d+/mcp");
+            // A wildcard listener would hold the port on all of 127/8.
+            assertThatNoException()
+                    .isThrownBy(() ->
+                            new ServerSocket(bridge.url().getPort(), 1, InetAddress.getByName("127.0.0.2")).close());
         }
     }
 
