@@ -33,6 +33,12 @@
       <artifactId>sluice-transport-stdio-server</artifactId>
       <version>${project.version}</version>
     </dependency>
+    <!-- Jackson 3.1 needs 2.21 or later, and SDK 2.2.0 has 2.22. Named here, it is nearer than an old SDK's 2.19. -->
+    <dependency>
+      <groupId>com.fasterxml.jackson.core</groupId>
+      <artifactId>jackson-annotations</artifactId>
+      <version>2.22</version>
+    </dependency>
     <dependency>
       <groupId>io.modelcontextprotocol.sdk</groupId>
       <artifactId>mcp-core</artifactId>
