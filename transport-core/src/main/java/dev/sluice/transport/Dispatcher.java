@@ -15,6 +15,9 @@ import tools.jackson.databind.node.MissingNode;
 /** A peer's subscriber: sorts each inbound message into a response, a request, a notification or a bad envelope. */
 final class Dispatcher extends BaseSubscriber<JsonNode> {
 
+    /** A running handler's id and method are kept, so this and {@code maxInFlight} bound them in bytes. */
+    private static final int MAX_NAME_CHARS = 4096;
+
     private final JsonRpcPeer peer;
     private final Transport transport;
     private final Routes routes;
@@ -119,10 +122,17 @@ final class Dispatcher extends BaseSubscriber<JsonNode> {
         if (message.has("id") && Envelopes.key(message.get("id")) == null) {
             return "\"id\" must be a string or a number";
         }
+        if (isTooLong(message.get("id")) || isTooLong(message.get("method"))) {
+            return "\"id\" and \"method\" may have at most " + MAX_NAME_CHARS + " characters";
+        }
         if (params != null && !params.isNull() && !params.isContainer()) {
             return "\"params\" must be an object or an array";
         }
         return null;
+    }
+
+    private static boolean isTooLong(@Nullable JsonNode name) {
+        return name != null && name.isString() && name.stringValue().length() > MAX_NAME_CHARS;
     }
 
     private void reject(JsonNode message, @Nullable JsonNode id, String problem) {

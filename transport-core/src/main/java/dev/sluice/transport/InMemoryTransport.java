@@ -1,5 +1,6 @@
 package dev.sluice.transport;
 
+import dev.sluice.transport.internal.Endpoint;
 import dev.sluice.transport.internal.Options;
 import dev.sluice.transport.internal.Role;
 import dev.sluice.transport.internal.StreamTransport;
@@ -20,7 +21,7 @@ public final class InMemoryTransport implements Transport {
 
     private final StreamTransport streams;
 
-    private InMemoryTransport(Role role, Options options, PipeEnd end) {
+    InMemoryTransport(Role role, Options options, Endpoint end) {
         this.streams = new StreamTransport(this, role, options, new Threads("memory"), end);
     }
 

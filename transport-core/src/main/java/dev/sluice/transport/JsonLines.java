@@ -36,8 +36,11 @@ public final class JsonLines {
      */
     public static Function<Flux<ByteBuffer>, Flux<ByteBuffer>> split(int maxLineBytes) {
         Options.positive("maxLineBytes", maxLineBytes);
-        // As a signal, the end of the input waits its turn behind lines that have no demand yet.
-        return chunks -> Flux.defer(() -> chunks.materialize().concatMap(new LineSplitter(maxLineBytes)::linesOf, 0));
+        return chunks -> Flux.defer(() -> {
+            LineSplitter splitter = new LineSplitter(maxLineBytes);
+            // No prefetch, and a failure of the input waits its turn behind lines that have no demand yet.
+            return chunks.concatMapDelayError(splitter::linesOf, false, 0).concatWith(Flux.defer(splitter::lastLine));
+        });
     }
 
     /**

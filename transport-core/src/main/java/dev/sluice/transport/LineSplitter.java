@@ -3,9 +3,7 @@ package dev.sluice.transport;
 import java.nio.ByteBuffer;
 import java.util.ArrayList;
 import java.util.List;
-import java.util.Objects;
 import reactor.core.publisher.Flux;
-import reactor.core.publisher.Signal;
 
 /** The state of one subscription to the max-line-bytes operator: the start of a line that is not whole yet. */
 final class LineSplitter {
@@ -17,18 +15,19 @@ final class LineSplitter {
         this.maxLineBytes = maxLineBytes;
     }
 
-    Flux<ByteBuffer> linesOf(Signal<ByteBuffer> signal) {
-        Throwable failure = signal.getThrowable();
-        if (failure != null) {
-            return Flux.error(failure);
-        }
+    Flux<ByteBuffer> linesOf(ByteBuffer chunk) {
         List<ByteBuffer> lines = new ArrayList<>();
-        if (signal.isOnComplete()) {
-            addPartial(lines);
-        } else if (!split(Objects.requireNonNull(signal.get()).slice(), lines)) {
+        if (!split(chunk.slice(), lines)) {
             return Flux.fromIterable(lines).concatWith(Flux.error(new LineTooLongException(maxLineBytes)));
         }
         return lines.size() == 1 ? Flux.just(lines.get(0)) : Flux.fromIterable(lines);
+    }
+
+    /** What is left when the input completes, unless it is blank. */
+    Flux<ByteBuffer> lastLine() {
+        List<ByteBuffer> lines = new ArrayList<>();
+        addPartial(lines);
+        return Flux.fromIterable(lines);
     }
 
     /** Adds the lines that this chunk ends, and returns false if one reaches the limit. */

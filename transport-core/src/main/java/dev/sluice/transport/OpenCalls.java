@@ -135,7 +135,7 @@ final class OpenCalls {
         JsonNode message = error.path("message");
         return new JsonRpcException(
                 code.isInt() ? code.intValue() : JsonRpcException.INTERNAL_ERROR,
-                message.isString() ? message.stringValue() : error.toString(),
+                message.isString() ? message.stringValue() : error.asString("The error has no message"),
                 error.get("data"));
     }
 }

@@ -56,7 +56,7 @@ final class RunningHandlers implements PatientSender.Receipt {
             String message = "Too many requests are running: the limit, maxInFlight, is " + maxInFlight;
             answer(Envelopes.error(call.id(), JsonRpcException.INTERNAL_ERROR, message, null));
         } else {
-            new Run(call).begin(handler);
+            new Run(call.id(), call.method()).begin(handler, call);
         }
     }
 
@@ -65,7 +65,7 @@ final class RunningHandlers implements PatientSender.Receipt {
         if (inFlight.get() >= 2L * maxInFlight) {
             log.warn("Skipped the notification {}: twice maxInFlight handlers are running", Text.quote(call.method()));
         } else {
-            new Run(call).begin(handler);
+            new Run(call.id(), call.method()).begin(handler, call);
         }
     }
 
@@ -131,18 +131,23 @@ final class RunningHandlers implements PatientSender.Receipt {
         return Envelopes.error(id, JsonRpcException.INTERNAL_ERROR, "Internal error", null);
     }
 
-    /** One handler's subscription. Whoever sets {@code over} first decides between a reply and none. */
+    /**
+     * One handler's subscription. Whoever sets {@code over} first decides between a reply and none. It does not keep the
+     * call, whose parameters may be large and no longer of use to the handler.
+     */
     private final class Run extends BaseSubscriber<Object> {
 
-        private final Call call;
+        private final JsonNode id;
+        private final String method;
         private final AtomicBoolean over = new AtomicBoolean();
         private volatile @Nullable Object key;
 
-        Run(Call call) {
-            this.call = call;
+        Run(JsonNode id, String method) {
+            this.id = id;
+            this.method = method;
         }
 
-        void begin(Routes.Handler handler) {
+        void begin(Routes.Handler handler, Call call) {
             inFlight.incrementAndGet();
             try {
                 Objects.requireNonNull(handler.handle(call), "The handler returned null")
@@ -152,8 +157,8 @@ final class RunningHandlers implements PatientSender.Receipt {
             }
             // Most handlers have replied by now. Cancellations arrive on this thread, so none was missed.
             if (!over.get()) {
-                Object id = Envelopes.key(call.id());
-                Object free = id == null || running.containsKey(id) ? this : id;
+                Object wanted = Envelopes.key(id);
+                Object free = wanted == null || running.containsKey(wanted) ? this : wanted;
                 key = free;
                 running.put(free, this);
                 if (over.get()) {
@@ -172,11 +177,11 @@ final class RunningHandlers implements PatientSender.Receipt {
         }
 
         boolean isRequest() {
-            return !call.id().isMissingNode();
+            return !id.isMissingNode();
         }
 
         String describe() {
-            return Envelopes.describe(Envelopes.call(isRequest() ? call.id() : null, call.method(), null));
+            return Envelopes.describe(Envelopes.call(isRequest() ? id : null, method, null));
         }
 
         @Override
@@ -187,24 +192,24 @@ final class RunningHandlers implements PatientSender.Receipt {
         @Override
         protected void hookOnNext(Object result) {
             if (isRequest()) {
-                reply(Envelopes.result(call.id(), (JsonNode) result));
+                reply(Envelopes.result(id, (JsonNode) result));
             }
         }
 
         @Override
         protected void hookOnComplete() {
             if (!over.get()) {
-                reply(Envelopes.result(call.id(), JsonNodeFactory.instance.objectNode()));
+                reply(Envelopes.result(id, JsonNodeFactory.instance.objectNode()));
             }
         }
 
         @Override
         protected void hookOnError(Throwable failure) {
             if (failure instanceof JsonRpcException chosen && isRequest()) {
-                reply(Envelopes.error(call.id(), chosen.code(), chosen.message(), chosen.data()));
+                reply(Envelopes.error(id, chosen.code(), chosen.message(), chosen.data()));
             } else {
                 log.error("The handler of {} failed", describe(), failure);
-                reply(internalError(call.id()));
+                reply(internalError(id));
             }
         }
 

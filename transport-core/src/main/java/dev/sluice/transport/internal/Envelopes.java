@@ -87,8 +87,18 @@ public final class Envelopes {
         if (message.has("method")) {
             shape = id == null ? "notification" : "request";
         }
-        return shape + " (id " + (id == null ? "none" : Text.escape(id.toString(), 80)) + ", method "
-                + (method == null ? "none" : Text.quote(method)) + ")";
+        return shape + " (id " + describeId(id) + ", method " + (method == null ? "none" : Text.quote(method)) + ")";
+    }
+
+    /** Not {@code toString()}, which starts a mapper, and so fails beside an old jackson-annotations jar. */
+    private static String describeId(@Nullable JsonNode id) {
+        if (id == null) {
+            return "none";
+        }
+        if (id.isString()) {
+            return Text.quote(id.stringValue());
+        }
+        return id.isNumber() ? Text.escape(id.asString(), 80) : id.getNodeType().name();
     }
 
     private static ObjectNode envelope(@Nullable JsonNode id) {
