@@ -49,6 +49,7 @@ class JsonLinesCodecTest {
                 "{\"a\":[1,]}",
                 "{'a':1}",
                 "{\"n\":1e9999999999}",
+                "{\"\\uD800\":\"a lone surrogate in a name\"}",
                 "{\"n\":NaN}"
             })
     void whatIsNotJsonIsAParseError(String line) {

@@ -13,6 +13,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatIllegalArgumentException;
 
 import dev.sluice.transport.internal.Options;
+import java.lang.ref.WeakReference;
 import java.time.Duration;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
@@ -86,6 +87,36 @@ class JsonRpcPeerServingTest extends PeerFixture {
 
         assertThat(message(1).at("/error/code").intValue()).isEqualTo(code);
         assertThat(message(1).has("id")).isEqualTo(hasId);
+    }
+
+    @Test
+    void anIdOrAMethodThatIsTooLongToKeepIsRefused() {
+        start(this::gated);
+
+        send(request(0, "ping").put("id", "i".repeat(4096)));
+        send(request(0, "ping").put("id", "i".repeat(4097)));
+        send(request(3, "m".repeat(4097)));
+
+        assertThat(message(1).has("result")).isTrue();
+        assertThat(message(2).get("id").stringValue()).hasSize(4097);
+        assertThat(List.of(message(2), message(3)))
+                .allMatch(answer -> answer.at("/error/message").stringValue().contains("at most 4096 characters"));
+    }
+
+    @Test
+    void thePeerDoesNotKeepTheParametersOfARunningHandler() {
+        CompletableFuture<WeakReference<JsonNode>> params = new CompletableFuture<>();
+        start(builder -> builder.onRequest("wait", call -> {
+            params.complete(new WeakReference<>(call.params()));
+            return gate.asMono();
+        }));
+
+        send("'id':1,'method':'wait','params':{'large':true}");
+
+        eventually(() -> {
+            System.gc();
+            assertThat(resultOf(params).get()).isNull();
+        });
     }
 
     @Test

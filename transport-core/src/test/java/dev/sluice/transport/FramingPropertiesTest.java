@@ -1,0 +1,146 @@
+package dev.sluice.transport;
+
+import static dev.sluice.transport.testkit.internal.Messages.note;
+import static dev.sluice.transport.testkit.internal.Waits.PATIENCE;
+import static dev.sluice.transport.testkit.internal.Waits.resultOf;
+import static java.nio.charset.StandardCharsets.ISO_8859_1;
+import static java.nio.charset.StandardCharsets.UTF_8;
+import static org.assertj.core.api.Assertions.assertThat;
+
+import dev.sluice.transport.internal.Role;
+import dev.sluice.transport.testkit.internal.RecordingLogger;
+import java.io.ByteArrayOutputStream;
+import java.math.BigDecimal;
+import java.math.BigInteger;
+import java.nio.ByteBuffer;
+import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.List;
+import java.util.concurrent.CompletableFuture;
+import net.jqwik.api.Arbitraries;
+import net.jqwik.api.Arbitrary;
+import net.jqwik.api.ForAll;
+import net.jqwik.api.Property;
+import net.jqwik.api.Provide;
+import net.jqwik.api.constraints.IntRange;
+import net.jqwik.api.constraints.Size;
+import reactor.core.publisher.Flux;
+import tools.jackson.databind.JsonNode;
+import tools.jackson.databind.node.DecimalNode;
+import tools.jackson.databind.node.JsonNodeFactory;
+
+class FramingPropertiesTest {
+
+    private static final JsonNodeFactory NODES = JsonNodeFactory.instance;
+
+    @Property(seed = "1", tries = 300)
+    void anyMessagesCutIntoAnyChunksComeOutWithAnyDemandAsTheyWentIn(
+            @ForAll("messages") List<JsonNode> messages,
+            @ForAll @Size(min = 1, max = 5) List<@IntRange(min = 1, max = 300) Integer> cuts,
+            @ForAll @IntRange(min = 1, max = 9) int demand) {
+        ByteArrayOutputStream wire = new ByteArrayOutputStream();
+        messages.stream().map(JsonLines::encode).forEach(line -> wire.write(line.array(), 0, line.limit()));
+        byte[] bytes = wire.toByteArray();
+        List<byte[]> chunks = new ArrayList<>();
+        for (int at = 0; at < bytes.length; at += chunks.get(chunks.size() - 1).length) {
+            chunks.add(Arrays.copyOfRange(
+                    bytes, at, Math.min(bytes.length, at + cuts.get(chunks.size() % cuts.size()))));
+        }
+        ScriptedInput in = new ScriptedInput();
+        chunks.forEach(in::give);
+        Transport transport = GivenStreams.transport(
+                Role.SERVER, GivenStreams.options(new RecordingLogger()), in.end(), new ScriptedOutput());
+
+        Flux<JsonNode> fromOperator = Flux.fromIterable(chunks)
+                .map(ByteBuffer::wrap)
+                .transform(JsonLines.split(JsonLines.DEFAULT_MAX_LINE_BYTES))
+                .map(JsonLines::decode);
+
+        assertThat(fromOperator.toIterable(demand)).containsExactlyElementsOf(messages);
+        assertThat(transport.start().thenMany(transport.inbound()).toIterable(demand))
+                .containsExactlyElementsOf(messages);
+        transport.onClose().block(PATIENCE);
+    }
+
+    @Property(seed = "2", tries = 300)
+    void eachLineOfAnyBytesGivesAMessageOrAnAnsweredAndReportedError(@ForAll("noise") byte[] bytes) {
+        ScriptedOutput out = new ScriptedOutput();
+        Transport transport = GivenStreams.transport(
+                Role.SERVER,
+                GivenStreams.options(new RecordingLogger()),
+                new ScriptedInput().give(bytes).end(),
+                out);
+        CompletableFuture<List<Throwable>> reports =
+                transport.errors().collectList().toFuture();
+        long lines = Flux.just(ByteBuffer.wrap(bytes))
+                .transform(JsonLines.split(Integer.MAX_VALUE))
+                .count()
+                .block();
+
+        transport.serve(in -> in.map(message -> note(0))).block(PATIENCE);
+
+        assertThat(out.messages()).hasSize((int) lines);
+        assertThat(resultOf(reports))
+                .hasOnlyElementsOfType(MalformedLineException.class)
+                .hasSize((int)
+                        out.messages().stream().filter(m -> m.has("error")).count());
+    }
+
+    @Property(seed = "3", tries = 2000)
+    void theFuzzTargetsHold(@ForAll("noise") byte[] bytes) {
+        FuzzTargets.Lines.fuzzerTestOneInput(bytes);
+        FuzzTargets.Escaping.fuzzerTestOneInput(bytes);
+    }
+
+    @Provide
+    Arbitrary<List<JsonNode>> messages() {
+        return objectsOf(values(2)).list().ofMaxSize(12);
+    }
+
+    /** Pieces of JSON, line ends and arbitrary bytes. */
+    @Provide
+    Arbitrary<byte[]> noise() {
+        Arbitrary<String> pieces = Arbitraries.oneOf(
+                Arbitraries.of("\n", "\n", "\r", " ", "{", "}", "[", "]", "\"", "\\", ":", ",", "\u00EF\u00BB\u00BF"),
+                Arbitraries.of("\n{}\n", "\n{\"id\":1e400}\n", "{\"a\":", "1e9999999999", "null", "\\ud800", "\0"),
+                Arbitraries.strings().withCharRange('\0', '\u00FF').ofMaxLength(8));
+        return pieces.list().ofMaxSize(40).map(all -> String.join("", all).getBytes(ISO_8859_1));
+    }
+
+    private static Arbitrary<JsonNode> values(int depth) {
+        Arbitrary<JsonNode> leaves = Arbitraries.oneOf(
+                texts().map(NODES::stringNode),
+                Arbitraries.integers().map(n -> NODES.numberNode(n.intValue())),
+                Arbitraries.longs().greaterOrEqual(1L << 31).map(n -> NODES.numberNode(n.longValue())),
+                Arbitraries.bigIntegers().map(n -> NODES.numberNode(n.abs().add(BigInteger.TWO.pow(63)))),
+                Arbitraries.longs().map(n -> DecimalNode.valueOf(BigDecimal.valueOf(n, 25))),
+                Arbitraries.of(NODES.nullNode(), NODES.booleanNode(true), NODES.booleanNode(false)));
+        if (depth == 0) {
+            return leaves;
+        }
+        Arbitrary<JsonNode> inner = values(depth - 1);
+        return Arbitraries.oneOf(
+                leaves,
+                objectsOf(inner),
+                inner.list().ofMaxSize(4).map(all -> NODES.arrayNode().addAll(all)));
+    }
+
+    /** The names are well-formed, since Jackson refuses a lone surrogate there. */
+    private static Arbitrary<JsonNode> objectsOf(Arbitrary<JsonNode> values) {
+        return Arbitraries.maps(texts().map(text -> new String(text.getBytes(UTF_8), UTF_8)), values)
+                .ofMaxSize(4)
+                .map(all -> NODES.objectNode().setAll(all));
+    }
+
+    /** Any UTF-16 units, lone surrogates too, with the line breaks made likely. */
+    private static Arbitrary<String> texts() {
+        return Arbitraries.oneOf(
+                        Arbitraries.chars()
+                                .range(Character.MIN_VALUE, Character.MAX_VALUE)
+                                .map(String::valueOf),
+                        Arbitraries.of("\n", "\r", "\u0085", "\u2028", "\u2029", "\"", "\\", "\uD83D\uDE00", "\uD800"))
+                .list()
+                .ofMaxSize(20)
+                .map(all -> String.join("", all));
+    }
+}
