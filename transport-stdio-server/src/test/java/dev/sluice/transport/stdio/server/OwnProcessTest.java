@@ -1,0 +1,137 @@
+package dev.sluice.transport.stdio.server;
+
+import static dev.sluice.transport.testkit.internal.Messages.request;
+import static dev.sluice.transport.testkit.internal.Waits.resultOf;
+import static java.nio.charset.StandardCharsets.UTF_8;
+import static org.assertj.core.api.Assertions.assertThat;
+
+import dev.sluice.transport.JsonLines;
+import dev.sluice.transport.testkit.internal.Jvm;
+import java.io.BufferedReader;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.List;
+import org.junit.jupiter.api.AfterEach;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.condition.DisabledOnOs;
+import org.junit.jupiter.api.condition.OS;
+import org.junit.jupiter.api.io.TempDir;
+import tools.jackson.databind.JsonNode;
+
+/** The rules that hold on a process's own stdin and stdout. */
+class OwnProcessTest {
+
+    @TempDir
+    Path directory;
+
+    private Process server;
+    private BufferedReader replies;
+
+    @AfterEach
+    void endTheServer() {
+        server.destroyForcibly();
+    }
+
+    @Test
+    void itOutlivesMainAnswersAtEndOfInputAndExits() throws Exception {
+        launchWithACallRunning();
+
+        server.getOutputStream().close();
+
+        assertThat(reply().at("/result/drained").booleanValue()).isTrue();
+        assertThat(exitCode()).isZero();
+        assertThat(replies.readLine()).isNull();
+        assertThat(stderr().lines()).containsSubsequence("printed before the build", "closed");
+    }
+
+    @Test
+    @DisabledOnOs(OS.WINDOWS)
+    void sigtermDrainsIt() throws Exception {
+        launchWithACallRunning();
+
+        server.toHandle().destroy();
+
+        assertThat(reply().at("/result/drained").booleanValue()).isTrue();
+        assertThat(exitCode()).isEqualTo(143);
+        assertThat(stderr()).contains("closed");
+    }
+
+    @Test
+    void withoutCloseOnShutdownSigtermIsLeftToTheHost() throws Exception {
+        launchWithACallRunning("host closes");
+
+        server.toHandle().destroy();
+
+        assertThat(replies.readLine()).isNull();
+        assertThat(stderr()).doesNotContain("closed");
+    }
+
+    @Test
+    void aCloseEndsTheProcessThoughStdinStaysOpen() throws Exception {
+        launchWithACallRunning();
+
+        send(3, "close");
+
+        assertThat(List.of(reply(), reply())).map(r -> r.get("id").intValue()).containsExactlyInAnyOrder(1, 3);
+        assertThat(exitCode()).isZero();
+    }
+
+    @Test
+    void aHandlerThatCallsSystemExitIsNotWaitedForAndOthersStillAnswer() throws Exception {
+        launchWithACallRunning();
+
+        send(3, "exit");
+
+        assertThat(reply().get("id").intValue()).isEqualTo(1);
+        assertThat(exitCode()).isEqualTo(3);
+    }
+
+    @Test
+    void anInterruptOnTheReaderClosesNeitherStream() throws Exception {
+        launchWithACallRunning();
+
+        send(3, "interrupt");
+        assertThat(reply().get("id").intValue()).isEqualTo(3);
+        send(4, "ping");
+        assertThat(reply().get("id").intValue()).isEqualTo(4);
+    }
+
+    @Test
+    void aBrokenStdoutEndsTheProcessAndIsNamed() throws Exception {
+        launchWithACallRunning();
+        replies.close();
+
+        send(3, "ping");
+
+        assertThat(exitCode()).isZero();
+        assertThat(stderr()).contains("Writing failed", "A reply was lost");
+    }
+
+    private void launchWithACallRunning(String... args) throws IOException {
+        server = new ProcessBuilder(Jvm.command(ChildServer.class, args))
+                .redirectError(directory.resolve("stderr").toFile())
+                .start();
+        replies = server.inputReader(UTF_8);
+        send(1, "slow");
+        send(2, "ping");
+        assertThat(reply().get("id").intValue()).isEqualTo(2);
+    }
+
+    private void send(int id, String method) throws IOException {
+        server.getOutputStream().write((request(id, method) + "\n").getBytes(UTF_8));
+        server.getOutputStream().flush();
+    }
+
+    private JsonNode reply() throws IOException {
+        return JsonLines.decode(UTF_8.encode(replies.readLine()));
+    }
+
+    private int exitCode() {
+        return resultOf(server.onExit()).exitValue();
+    }
+
+    private String stderr() throws IOException {
+        return Files.readString(directory.resolve("stderr"));
+    }
+}
