@@ -1,0 +1,64 @@
+package dev.sluice.spring;
+
+import java.util.List;
+import org.springframework.ai.mcp.client.common.autoconfigure.NamedClientMcpTransport;
+import org.springframework.ai.mcp.client.common.autoconfigure.properties.McpStdioClientProperties;
+import org.springframework.beans.factory.ObjectProvider;
+import org.springframework.beans.factory.config.ConfigurableListableBeanFactory;
+import org.springframework.beans.factory.support.BeanDefinitionRegistry;
+import org.springframework.boot.autoconfigure.AutoConfiguration;
+import org.springframework.boot.autoconfigure.condition.ConditionalOnBean;
+import org.springframework.boot.autoconfigure.condition.ConditionalOnClass;
+import org.springframework.boot.autoconfigure.condition.ConditionalOnProperty;
+import org.springframework.boot.context.properties.EnableConfigurationProperties;
+import org.springframework.context.annotation.Bean;
+import org.springframework.context.annotation.Import;
+import org.springframework.context.annotation.ImportBeanDefinitionRegistrar;
+import org.springframework.core.type.AnnotationMetadata;
+
+/**
+ * Replaces the bean that holds Spring AI's stdio client transports. It follows that bean's configuration, rather than
+ * filtering it out, so that an app that has turned it off or excluded it gets no transports from here either.
+ */
+@AutoConfiguration(afterName = SluiceClientAutoConfiguration.SPRING_AI)
+@ConditionalOnClass(name = {SluiceClientAutoConfiguration.SPRING_AI, "io.modelcontextprotocol.spec.McpSchema"})
+@ConditionalOnBean(type = SluiceClientAutoConfiguration.SPRING_AI)
+@ConditionalOnProperty(name = "sluice.enabled", havingValue = "true", matchIfMissing = true)
+@EnableConfigurationProperties(SluiceProperties.class)
+@Import(SluiceClientAutoConfiguration.Replacement.class)
+final class SluiceClientAutoConfiguration {
+
+    static final String SPRING_AI =
+            "org.springframework.ai.mcp.client.common.autoconfigure.StdioTransportAutoConfiguration";
+
+    @Bean
+    Connections sluiceConnections(
+            McpStdioClientProperties stdio,
+            SluiceProperties properties,
+            ObjectProvider<SluiceConnectionCustomizer> customizers) {
+        return new Connections(
+                stdio, properties.client(), customizers.orderedStream().toList(), SdkMappers.forClient());
+    }
+
+    @Bean
+    List<NamedClientMcpTransport> sluiceStdioTransports(Connections connections) {
+        return connections.all().stream()
+                .map(connection -> new NamedClientMcpTransport(connection.name(), connection))
+                .toList();
+    }
+
+    @Bean
+    static ClientStartup sluiceClientStartup(
+            ConfigurableListableBeanFactory beans, ObjectProvider<List<NamedClientMcpTransport>> transports) {
+        return new ClientStartup(beans, transports);
+    }
+
+    static final class Replacement implements ImportBeanDefinitionRegistrar {
+
+        @Override
+        public void registerBeanDefinitions(AnnotationMetadata importer, BeanDefinitionRegistry registry) {
+            registry.removeBeanDefinition("stdioTransports");
+            registry.registerAlias("sluiceStdioTransports", "stdioTransports");
+        }
+    }
+}

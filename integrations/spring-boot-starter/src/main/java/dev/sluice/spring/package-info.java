@@ -1,0 +1,8 @@
+/**
+ * Runs Spring AI's stdio clients and servers on Sluice, and mounts bridges, all from properties. An app needs no type
+ * of this package, unless it declares a {@link dev.sluice.spring.SluiceConnectionCustomizer}.
+ */
+@NullMarked
+package dev.sluice.spring;
+
+import org.jspecify.annotations.NullMarked;
