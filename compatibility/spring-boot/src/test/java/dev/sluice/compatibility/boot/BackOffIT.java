@@ -1,0 +1,152 @@
+package dev.sluice.compatibility.boot;
+
+import static org.assertj.core.api.Assertions.assertThat;
+
+import dev.sluice.mcp.SluiceServerTransportProvider;
+import dev.sluice.transport.testkit.internal.Jvm;
+import io.modelcontextprotocol.client.transport.StdioClientTransport;
+import io.modelcontextprotocol.json.McpJsonMapperSupplier;
+import io.modelcontextprotocol.server.transport.StdioServerTransportProvider;
+import io.modelcontextprotocol.spec.McpServerTransportProvider;
+import java.io.File;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.ServiceLoader;
+import java.util.stream.Collectors;
+import java.util.stream.Stream;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.extension.RegisterExtension;
+import org.junit.jupiter.api.io.TempDir;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.ValueSource;
+import org.springframework.ai.mcp.client.common.autoconfigure.NamedClientMcpTransport;
+import org.springframework.ai.mcp.client.common.autoconfigure.StdioTransportAutoConfiguration;
+import org.springframework.boot.SpringApplication;
+import org.springframework.boot.autoconfigure.EnableAutoConfiguration;
+import org.springframework.boot.test.context.SpringBootTest;
+import org.springframework.context.ApplicationContext;
+import org.springframework.context.annotation.Bean;
+import org.springframework.test.context.TestContextManager;
+
+/** Where the starter stays out of the way. */
+class BackOffIT {
+
+    private static final String NO_WEB = "--spring.main.web-application-type=none";
+    private static final String STDIO_SERVER = "--spring.ai.mcp.server.stdio=true";
+
+    @RegisterExtension
+    final Apps app = new Apps().connect("files", "ok");
+
+    @TempDir
+    Path directory;
+
+    @Test
+    @SuppressWarnings("unchecked")
+    void turnedOffItLeavesSpringAiItsOwnClientTransport() {
+        ApplicationContext context = app.with("sluice.enabled=false", "spring.ai.mcp.client.initialized=false")
+                .start();
+
+        List<NamedClientMcpTransport> transports = context.getBean("stdioTransports", List.class);
+        assertThat(transports).singleElement().matches(named -> named.transport() instanceof StdioClientTransport);
+    }
+
+    @Test
+    void anAppThatExcludesSpringAisStdioTransportsGetsNone() {
+        app.with("spring.autoconfigure.exclude=" + StdioTransportAutoConfiguration.class.getName())
+                .start();
+
+        assertThat(app.clients()).isEmpty();
+    }
+
+    @Test
+    void withSpringAisClientOffItsSettingsAreNotChecked() {
+        ApplicationContext context = app.with(
+                        "spring.ai.mcp.client.enabled=false", "sluice.client.connections.other.optional=true")
+                .start();
+
+        assertThat(context.containsBean("stdioTransports")).isFalse();
+    }
+
+    @Test
+    void turnedOffItLeavesStdoutAlone() throws Exception {
+        try (AppProcess server =
+                new AppProcess(directory, AppProcess.jar(NO_WEB, STDIO_SERVER, "--sluice.enabled=false"))) {
+            server.awaitStdout("Started App");
+        }
+    }
+
+    @Test
+    void anAppWithAServerTransportOfItsOwnGetsStdoutBack() throws Exception {
+        try (AppProcess server = new AppProcess(directory, Jvm.command(OwnTransport.class, NO_WEB, STDIO_SERVER))) {
+            server.send(Messages.INITIALIZE);
+            server.awaitStdout("\"serverInfo\"");
+        }
+    }
+
+    @Test
+    void aSpringBootTestOfAServerIsNotEndedByTheEndOfInput() throws Exception {
+        try (AppProcess runner = new AppProcess(directory, Jvm.command(ContextLoads.class))) {
+            runner.endInput();
+            runner.awaitStdout("Transports of Sluice's: 0");
+        }
+    }
+
+    @ParameterizedTest
+    @ValueSource(
+            strings = {
+                "spring-ai-.*|mcp-.*|.*actuator.*|.*health.*|.*webflux-\\d.*|spring-web.*",
+                "spring-ai-autoconfigure-mcp-server.*|.*actuator.*|.*health.*|.*webflux-\\d.*|spring-web.*"
+            })
+    void anAppStartsWithoutTheLibrariesThatItDoesNotUse(String jars) throws Exception {
+        List<String> command = new ArrayList<>(Jvm.command(Bare.class, NO_WEB, STDIO_SERVER));
+        int classPath = command.indexOf("-cp") + 1;
+        command.set(
+                classPath,
+                Stream.of(command.get(classPath).split(File.pathSeparator))
+                        .filter(jar -> !new File(jar).getName().matches(jars))
+                        .collect(Collectors.joining(File.pathSeparator)));
+
+        try (AppProcess bare = new AppProcess(directory, command)) {
+            assertThat(bare.exitCode()).as(bare.stdout()).isZero();
+            assertThat(bare.stdout()).contains("Started");
+        }
+    }
+
+    @EnableAutoConfiguration
+    static class Bare {
+        public static void main(String[] args) {
+            SpringApplication.run(Bare.class, args);
+        }
+    }
+
+    @EnableAutoConfiguration
+    static class OwnTransport {
+        public static void main(String[] args) {
+            SpringApplication.run(OwnTransport.class, args);
+        }
+
+        @Bean
+        McpServerTransportProvider transport() {
+            return new StdioServerTransportProvider(ServiceLoader.load(McpJsonMapperSupplier.class)
+                    .findFirst()
+                    .orElseThrow()
+                    .get());
+        }
+    }
+
+    /** Loads a context as JUnit's extension would. */
+    static class ContextLoads {
+        @SpringBootTest(
+                classes = App.class,
+                properties = {"spring.ai.mcp.server.stdio=true", "spring.main.web-application-type=none"})
+        static class Case {}
+
+        public static void main(String[] args) {
+            ApplicationContext context =
+                    new TestContextManager(Case.class).getTestContext().getApplicationContext();
+            System.out.println("Transports of Sluice's: "
+                    + context.getBeanNamesForType(SluiceServerTransportProvider.class).length);
+        }
+    }
+}

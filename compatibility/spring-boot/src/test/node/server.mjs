@@ -1,0 +1,49 @@
+// A small stdio MCP server that starts in milliseconds. Its first argument picks a way to misbehave.
+import { existsSync } from "node:fs";
+import { createInterface } from "node:readline";
+
+const [mode, ...args] = process.argv.slice(2);
+const send = (message) => process.stdout.write(JSON.stringify({ jsonrpc: "2.0", ...message }) + "\n");
+
+function die() {
+  process.stderr.write("out of luck\n", () => process.exit(3));
+  return new Promise(() => {});
+}
+
+const tools = {
+  pid: () => process.pid,
+  cwd: () => process.cwd(),
+  args: () => args.join("|"),
+  env: (name) => process.env[name] ?? "unset",
+  big: (length) => "x".repeat(Number(length)),
+  die,
+  async hold(file, meta) {
+    send({ method: "notifications/progress", params: { progressToken: meta.progressToken, progress: 1 } });
+    while (!existsSync(file)) await new Promise((resume) => setTimeout(resume, 10));
+    return "released";
+  },
+};
+
+const methods = {
+  initialize: ({ protocolVersion }) => ({
+    protocolVersion: mode === "alien" ? "1999-01-01" : protocolVersion,
+    capabilities: { tools: {} },
+    serverInfo: { name: mode, version: "1" },
+  }),
+  "tools/list": () => ({ tools: [{ name: "pid", description: "The process id", inputSchema: { type: "object" } }] }),
+  "tools/call": async (call) => ({
+    content: [{ type: "text", text: String(await tools[call.name](call.arguments?.value, call._meta)) }],
+  }),
+};
+
+if (mode === "crash") await die();
+if (mode === "stubborn") {
+  process.on("SIGTERM", () => {});
+  setTimeout(() => process.exit(), 120_000);
+}
+createInterface({ input: process.stdin }).on("line", async (line) => {
+  const { id, method, params } = JSON.parse(line);
+  if (id === undefined || mode === "silent") return;
+  if (mode === "refuse" || !methods[method]) send({ id, error: { code: -32601, message: "not today" } });
+  else send({ id, result: await methods[method](params) });
+});
