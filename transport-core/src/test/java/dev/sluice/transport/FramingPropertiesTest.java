@@ -88,8 +88,8 @@ class FramingPropertiesTest {
 
     @Property(seed = "3", tries = 2000)
     void theFuzzTargetsHold(@ForAll("noise") byte[] bytes) {
-        FuzzTargets.Lines.fuzzerTestOneInput(bytes);
-        FuzzTargets.Escaping.fuzzerTestOneInput(bytes);
+        LinesFuzzer.fuzzerTestOneInput(bytes);
+        EscapingFuzzer.fuzzerTestOneInput(bytes);
     }
 
     @Provide

@@ -1,0 +1,4 @@
+module dev.sluice.consumer {
+    requires dev.sluice.transport.stdio.client;
+    requires dev.sluice.transport.stdio.server;
+}
