@@ -386,6 +386,7 @@
             <version>3.12.0</version>
             <configuration>
               <skip>${sluice.unpublished}</skip>
+              <excludePackageNames>dev.sluice.transport.internal</excludePackageNames>
               <doclint>all</doclint>
               <failOnWarnings>true</failOnWarnings>
               <quiet>true</quiet>
