@@ -35,6 +35,7 @@ public final class StreamTransport implements Steps {
 
     private volatile @Nullable ReadLoop reader;
     private volatile @Nullable TransportException readFault;
+    private volatile boolean writingFailed;
 
     public StreamTransport(Transport owner, Role role, Options options, Threads threads, Endpoint endpoint) {
         this.role = role;
@@ -104,6 +105,7 @@ public final class StreamTransport implements Steps {
     }
 
     private void writeFailed(Throwable failure) {
+        writingFailed = true;
         TransportException fault = Lifecycle.asFault("Writing failed", failure);
         boolean beganClose = lifecycle.beginClose(fault);
         if (endpoint.hangsUp() && lifecycle.fault() != null) {
@@ -146,6 +148,9 @@ public final class StreamTransport implements Steps {
         if (cause == null) {
             // A write that was stuck is about to fail with the stream's own error.
             outbound.flush(Deadline.afterMillis(BRIEFLY_MILLIS));
+        } else {
+            // The other side may have read a line, answered it and gone before the writer has noted its success.
+            Deadline.afterMillis(BRIEFLY_MILLIS).poll(() -> writingFailed || outbound.pendingBytes() == 0);
         }
         failWaitingSends(cause);
         return cause;
