@@ -8,6 +8,7 @@ import java.io.ByteArrayOutputStream;
 import java.io.IOException;
 import java.io.InputStream;
 import java.io.OutputStream;
+import java.time.Duration;
 import java.util.BitSet;
 import java.util.concurrent.ExecutionException;
 import java.util.concurrent.FutureTask;
@@ -83,10 +84,10 @@ final class EchoDriver {
         return writing.get() * 1e9 / nanos;
     }
 
-    /** Makes one call at a time. */
-    Load roundTrips(int count) throws IOException {
+    /** Makes one call at a time, until both the count and the time are reached. */
+    Load roundTrips(int count, Duration time) throws IOException {
         Load load = new Load();
-        for (int i = 0; i < count; i++) {
+        for (int i = 0; i < count || load.isYoungerThan(time); i++) {
             int id = take(1);
             long began = System.nanoTime();
             write(id, 1);

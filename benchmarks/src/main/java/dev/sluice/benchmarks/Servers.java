@@ -85,12 +85,12 @@ final class Servers {
         EchoDriver large = new EchoDriver(server, 1 << 20, LARGE_FIRST_ID);
         for (Load warmUp = new Load(); warmUp.isYoungerThan(settings.seconds(6)); ) {
             small.pipelined(settings.count(20_000));
-            small.roundTrips(settings.count(2_000));
+            small.roundTrips(settings.count(2_000), Duration.ZERO);
             large.pipelined(settings.count(4));
         }
         ProcessHandle process = server.process().toHandle();
         Map<Figure, Double> figures = bursts(small, process, settings);
-        Load roundTrips = small.roundTrips(settings.count(10_000));
+        Load roundTrips = small.roundTrips(settings.count(10_000), settings.seconds(1));
         figures.put(Figure.MEDIAN, roundTrips.micros(50));
         figures.put(Figure.P99, roundTrips.micros(99));
         figures.put(
