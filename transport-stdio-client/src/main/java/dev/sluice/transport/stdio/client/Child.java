@@ -2,15 +2,16 @@ package dev.sluice.transport.stdio.client;
 
 import dev.sluice.transport.TransportAlreadyClosedException;
 import dev.sluice.transport.TransportException;
+import dev.sluice.transport.internal.Deadline;
 import dev.sluice.transport.internal.Envelopes;
 import dev.sluice.transport.internal.Text;
 import dev.sluice.transport.stdio.client.OwedRequests.Owed;
 import java.time.Duration;
+import java.util.concurrent.TimeoutException;
 import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 import reactor.core.publisher.Flux;
 import reactor.core.publisher.Mono;
-import reactor.core.publisher.MonoSink;
 import reactor.core.publisher.Sinks;
 import tools.jackson.databind.JsonNode;
 import tools.jackson.databind.node.ObjectNode;
@@ -24,17 +25,19 @@ final class Child {
     private final SupervisableTransport transport;
     private final long generation;
     private final Handshake handshake;
+    private final Consumer<Child> onGone;
     private final OwedRequests owed = new OwedRequests();
     private final Sinks.One<JsonNode> repeatedResponse = Sinks.one();
     private final Mono<UnexpectedExit> exit;
 
     private volatile boolean repeating;
 
-    /** {@code onGone} hears of an exit before any of its error responses can reach the caller. */
+    /** {@code onGone} hears of an exit before any of its error responses or failed sends can reach the caller. */
     Child(SupervisableTransport transport, long generation, Handshake handshake, Consumer<Child> onGone) {
         this.transport = transport;
         this.generation = generation;
         this.handshake = handshake;
+        this.onGone = onGone;
         this.exit = transport
                 .onUnexpectedExit()
                 .doOnNext(unused -> onGone.accept(this))
@@ -63,47 +66,56 @@ final class Child {
                 .concatWith(exit.flatMapIterable(owed::answerAll));
     }
 
-    void send(JsonNode message, MonoSink<Void> send) {
-        Owed request = note(message);
-        transport
-                .send(message)
-                .subscribe(
-                        null,
-                        failure -> {
-                            if (request == null) {
-                                send.error(plainly(failure));
-                            } else if (request.claim()) {
-                                owed.forget(request.id());
-                                send.error(plainly(failure));
-                            } else {
-                                send.success();
-                            }
-                        },
-                        send::success);
+    Mono<Void> send(JsonNode message) {
+        return Mono.defer(() -> {
+            Owed request = note(message);
+            return transport.send(message).onErrorResume(failure -> failed(request, plainly(failure)));
+        });
     }
 
-    /** Repeats the caller's handshake, if there was one. */
-    Mono<Void> repeatHandshake(Duration timeout) {
+    /** Repeats the caller's handshake, if there was one, and throws if it does not go through. */
+    void repeatHandshake(Duration timeout) {
         JsonNode request = handshake.request();
         if (request == null) {
-            return Mono.empty();
+            return;
         }
         repeating = true;
         JsonNode confirmation = handshake.confirmation();
         Mono<JsonNode> gone = exit.flatMap(facts -> Mono.<JsonNode>error(new UnexpectedExitException(facts)))
                 .switchIfEmpty(Mono.error(() -> new TransportAlreadyClosedException(null)));
-        return transport
+        Mono<Void> repeated = transport
                 .send(((ObjectNode) request).deepCopy().put("id", REPEAT_ID))
                 .then(Mono.firstWithSignal(repeatedResponse.asMono(), gone))
-                .timeout(
-                        timeout,
-                        Mono.error(() -> new TransportException(
-                                "It did not answer the repeated initialize within " + timeout.toMillis() + " ms")))
                 .flatMap(response -> Handshake.isSuccess(response)
                         ? Mono.justOrEmpty(confirmation).flatMap(transport::send)
                         : Mono.error(new TransportException("It refused the repeated initialize: "
                                 + Text.quote(
                                         response.path("error").path("message").asString("")))));
+        try {
+            // Not the timeout operator, whose scheduler's threads would outlive the transport.
+            repeated.block(Duration.ofNanos(Deadline.nanos(timeout)));
+        } catch (IllegalStateException e) {
+            throw e.getCause() instanceof TimeoutException
+                    ? new TransportException("It did not answer the repeated initialize within " + timeout.toMillis()
+                            + " ms. Raise handshakeTimeout if it is slow to start")
+                    : e;
+        }
+    }
+
+    private Mono<Void> failed(@Nullable Owed request, Throwable failure) {
+        boolean exited = failure instanceof UnexpectedExitException;
+        if (exited) {
+            // A send can be refused just before the exit is signalled, and a retry must wait for the next child.
+            onGone.accept(this);
+        }
+        if (request != null && !request.claim()) {
+            return Mono.empty();
+        }
+        // A child that is ending may have got the line after all. Its response must find the request claimed.
+        if (request != null && !exited && !(failure instanceof TransportAlreadyClosedException)) {
+            owed.forget(request.id());
+        }
+        return Mono.error(failure);
     }
 
     private @Nullable Owed note(JsonNode message) {
@@ -154,8 +166,11 @@ final class Child {
         }
         boolean first = request.claim();
         owed.forget(id);
+        if (!first) {
+            return null;
+        }
         handshake.answered(request.method(), response);
-        return first ? response : null;
+        return response;
     }
 
     /** A child cancels its own requests, but it ends a subscription by cancelling the caller's. */

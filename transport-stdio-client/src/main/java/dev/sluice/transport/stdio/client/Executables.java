@@ -36,7 +36,7 @@ final class Executables {
         }
         Path file = present.stream().filter(Files::isRegularFile).findFirst().orElse(null);
         if (file != null) {
-            throw new TransportException("The program " + quote(file) + " may not be run: it is not executable."
+            throw new TransportException(describe(program, file, windows) + " may not be run: it is not executable."
                     + " Give it the permission, or put its interpreter first in the command");
         }
         if (!present.isEmpty() && isPath(program, windows)) {
@@ -46,7 +46,7 @@ final class Executables {
     }
 
     /** Why a script that exists cannot be run, if its first line shows it. The system says only "no such file". */
-    static Optional<String> missingInterpreter(Path script) {
+    static Optional<String> missingInterpreter(Path script, Path directory) {
         String head;
         try (InputStream in = Files.newInputStream(script)) {
             head = new String(in.readNBytes(MAX_SHEBANG_BYTES), StandardCharsets.UTF_8);
@@ -57,11 +57,16 @@ final class Executables {
             return Optional.empty();
         }
         String interpreter = head.substring(2).stripLeading().split("[ \t\n]", 2)[0];
-        if (resolve(script, interpreter).filter(Files::exists).isPresent()) {
+        if (resolve(directory, interpreter).filter(Files::exists).isPresent()) {
             return Optional.empty();
         }
         String hint = interpreter.endsWith("\r") ? ". The script has Windows line endings: save it with LF" : "";
         return Optional.of("its interpreter " + Text.quote(interpreter) + " does not exist" + hint);
+    }
+
+    /** Names a program that was found. Its directory would show a part of PATH, which is a variable's value. */
+    static String describe(String program, Path file, boolean windows) {
+        return "The program " + (isPath(program, windows) ? quote(file) : Text.quote(program) + " on the child's PATH");
     }
 
     static String quote(Path path) {
@@ -110,7 +115,7 @@ final class Executables {
         if (!word.equals(program)) {
             return new TransportException("No such program: the command's first item starts " + Text.quote(word)
                     + " and holds a space or '='. There is no shell: give the program and each argument as items"
-                    + " of their own, and variables through env");
+                    + " of their own, and variables through env. If it is one path, check that it exists");
         }
         String where = "it is not on the child's PATH";
         if (program.startsWith("~") || program.contains("$")) {

@@ -58,10 +58,13 @@ final class Launch {
         try {
             return builder.command(argv).start();
         } catch (IOException e) {
+            // The JDK's own message adds the whole path to that of its cause.
             Throwable systemError = e.getCause() == null ? e : e.getCause();
-            String reason = Executables.missingInterpreter(executable).orElseGet(() -> Text.describe(systemError));
+            String reason =
+                    Executables.missingInterpreter(executable, directory).orElseGet(() -> Text.describe(systemError));
             throw new TransportException(
-                    "The program " + Executables.quote(executable) + " could not be run: " + reason, e);
+                    Executables.describe(command.get(0), executable, WINDOWS) + " could not be run: " + reason,
+                    systemError);
         }
     }
 

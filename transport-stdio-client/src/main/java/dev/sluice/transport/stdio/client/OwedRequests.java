@@ -2,6 +2,7 @@ package dev.sluice.transport.stdio.client;
 
 import dev.sluice.transport.JsonRpcException;
 import dev.sluice.transport.internal.Envelopes;
+import dev.sluice.transport.internal.Text;
 import java.util.ArrayList;
 import java.util.LinkedHashMap;
 import java.util.List;
@@ -49,14 +50,14 @@ final class OwedRequests {
     }
 
     synchronized List<JsonNode> answerAll(UnexpectedExit exit) {
-        String message = new UnexpectedExitException(exit).getMessage();
+        String message = Text.describe(new UnexpectedExitException(exit));
         List<JsonNode> responses = new ArrayList<>();
         for (Owed request : owed.values()) {
             if (request.claim()) {
                 ObjectNode data = JsonNodeFactory.instance.objectNode();
                 ObjectNode facts = data.putObject(EXIT_DATA);
                 exit.exitCode().ifPresent(code -> facts.put("exitCode", code));
-                responses.add(Envelopes.error(request.id(), JsonRpcException.INTERNAL_ERROR, "" + message, data));
+                responses.add(Envelopes.error(request.id(), JsonRpcException.INTERNAL_ERROR, message, data));
             }
         }
         owed.clear();

@@ -35,6 +35,7 @@ final class RestartPolicy {
     }
 
     String describeLimit() {
-        return "maxRestarts is " + maxRestarts + " in " + window.toSeconds() + " s";
+        String time = window.toNanosPart() == 0 ? window.toSeconds() + " s" : window.toMillis() + " ms";
+        return "maxRestarts is " + maxRestarts + " in " + time;
     }
 }

@@ -5,11 +5,15 @@ import dev.sluice.transport.SendQueueFullException;
 import dev.sluice.transport.TransportAlreadyClosedException;
 import dev.sluice.transport.TransportException;
 import dev.sluice.transport.internal.Envelopes;
+import dev.sluice.transport.internal.Threads;
 import java.nio.ByteBuffer;
 import java.util.ArrayDeque;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.Queue;
+import java.util.concurrent.Executor;
 import org.jspecify.annotations.Nullable;
+import reactor.core.publisher.Mono;
 import reactor.core.publisher.MonoSink;
 import tools.jackson.databind.JsonNode;
 import tools.jackson.databind.node.JsonNodeFactory;
@@ -22,6 +26,7 @@ final class Router {
     private record Waiting(ByteBuffer line, MonoSink<Void> send) {}
 
     private final long maxPendingBytes;
+    private final Threads threads;
 
     private final Object lock = new Object();
     private final Queue<Waiting> waiting = new ArrayDeque<>();
@@ -31,7 +36,8 @@ final class Router {
     private @Nullable TransportException closedBy;
     private boolean closed;
 
-    Router(long maxPendingBytes) {
+    Router(long maxPendingBytes, Threads threads) {
+        this.threads = threads;
         this.maxPendingBytes = maxPendingBytes;
     }
 
@@ -47,7 +53,7 @@ final class Router {
             child = holdUnlessReady(new Waiting(JsonLines.encode(message), send));
         }
         if (child != null) {
-            child.send(message, send);
+            pass(message, child, send);
         }
     }
 
@@ -59,14 +65,28 @@ final class Router {
         }
     }
 
-    /** Passes the held sends on, in order, and then lets new ones through. */
+    /**
+     * Passes the held sends on, in order, and then lets new ones through. A send that ends at once hears of it on
+     * another thread, since its subscriber may block on a new send, which waits for this one.
+     */
     void open(Child child) {
-        for (Waiting next = nextFor(child); next != null; next = nextFor(child)) {
-            try {
-                child.send(JsonLines.decode(next.line()), next.send());
-            } catch (TransportException pastTheDecodersLimits) {
-                next.send().error(pastTheDecodersLimits);
+        Thread opener = Thread.currentThread();
+        List<Runnable> postponed = new ArrayList<>();
+        Executor signals = signal -> {
+            if (Thread.currentThread() == opener) {
+                postponed.add(signal);
+            } else {
+                signal.run();
             }
+        };
+        for (Waiting next = nextFor(child); next != null; next = nextFor(child)) {
+            ByteBuffer line = next.line();
+            MonoSink<Void> send = next.send();
+            Mono.defer(() -> child.send(JsonLines.decode(line)))
+                    .subscribe(null, e -> signals.execute(() -> send.error(e)), () -> signals.execute(send::success));
+        }
+        if (!postponed.isEmpty()) {
+            threads.start("writer", () -> postponed.forEach(Runnable::run));
         }
     }
 
@@ -100,8 +120,12 @@ final class Router {
         if (child == null || child.generation() != asker.generation()) {
             send.success();
         } else {
-            child.send(JsonNodeFactory.instance.objectNode().setAll(response).set("id", asker.id()), send);
+            pass(JsonNodeFactory.instance.objectNode().setAll(response).set("id", asker.id()), child, send);
         }
+    }
+
+    private static void pass(JsonNode message, Child child, MonoSink<Void> send) {
+        child.send(message).subscribe(null, send::error, send::success);
     }
 
     private @Nullable Child readyChild() {

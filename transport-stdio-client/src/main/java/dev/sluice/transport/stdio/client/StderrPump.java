@@ -1,31 +1,35 @@
 package dev.sluice.transport.stdio.client;
 
+import dev.sluice.transport.internal.Deadline;
 import dev.sluice.transport.internal.Text;
-import java.io.ByteArrayOutputStream;
 import java.io.IOException;
 import java.io.InputStream;
 import java.nio.ByteBuffer;
-import org.slf4j.Logger;
+import java.time.Duration;
 
-/** Reads a child's stderr to its end, so that the child never blocks on it. Logs each line's start, and keeps the tail. */
+/** Reads a child's stderr to its end, so that the child never blocks on it. Passes it to the log, and keeps the tail. */
 final class StderrPump implements Runnable {
 
     private static final int TAIL_BYTES = 4096;
 
-    private final InputStream stderr;
-    private final int maxLineBytes;
-    private final Logger log;
+    /** More than the largest pipe holds, so whatever comes past this was not written by a child that has ended. */
+    private static final long MAX_BYTES_AFTER_EXIT = 2 * 1024 * 1024;
 
-    private final ByteArrayOutputStream line = new ByteArrayOutputStream();
-    private boolean lineWasLogged;
-    private boolean loggingFailed;
+    private final InputStream stderr;
+    private final StderrLog log;
 
     private final byte[] tail = new byte[TAIL_BYTES];
     private int tailLength;
+    private long bytesRead;
+    private long nanosInPastReads;
+    private long readingSince;
+    private boolean reading;
 
-    StderrPump(InputStream stderr, int maxLineBytes, Logger log) {
+    private volatile boolean stopped;
+    private volatile boolean ended;
+
+    StderrPump(InputStream stderr, StderrLog log) {
         this.stderr = stderr;
-        this.maxLineBytes = maxLineBytes;
         this.log = log;
     }
 
@@ -33,16 +37,34 @@ final class StderrPump implements Runnable {
     public void run() {
         byte[] buffer = new byte[2 * TAIL_BYTES];
         try {
-            for (int count = stderr.read(buffer); count >= 0; count = stderr.read(buffer)) {
+            for (int count = read(buffer); count >= 0 && !stopped; count = read(buffer)) {
                 keepTail(buffer, count);
-                logLines(buffer, count);
+                log.add(buffer, count);
             }
         } catch (IOException | RuntimeException e) {
-            log.warn("Reading the subprocess's stderr failed", e);
+            if (!stopped) {
+                log.warn("Reading the subprocess's stderr failed", e);
+            }
+        } finally {
+            log.end();
+            ended = true;
         }
-        if (line.size() > 0) {
-            endLine();
-        }
+    }
+
+    /**
+     * After the child's exit, waits for the pump to end, and returns false if another process holds the pipe. Only
+     * time inside reads counts against the patience, so a slow logger loses nothing unless it takes past the limit.
+     */
+    boolean awaitEnd(Duration patience, Deadline limit) {
+        long lastNano = nanosInReads() + patience.toNanos();
+        long lastByte = bytesRead() + MAX_BYTES_AFTER_EXIT;
+        boolean inTime = limit.poll(() -> ended || nanosInReads() > lastNano || bytesRead() > lastByte);
+        return ended || !inTime;
+    }
+
+    /** Whatever a read that is under way brings is dropped. */
+    void stop() {
+        stopped = true;
     }
 
     /** The last bytes so far, escaped, less the final line break. */
@@ -54,49 +76,35 @@ final class StderrPump implements Runnable {
         return Text.escape(ByteBuffer.wrap(tail, 0, end), Integer.MAX_VALUE);
     }
 
+    private int read(byte[] buffer) throws IOException {
+        setReading(true);
+        try {
+            return stderr.read(buffer);
+        } finally {
+            setReading(false);
+        }
+    }
+
+    private synchronized void setReading(boolean value) {
+        nanosInPastReads = nanosInReads();
+        readingSince = System.nanoTime();
+        reading = value;
+    }
+
+    private synchronized long nanosInReads() {
+        return nanosInPastReads + (reading ? System.nanoTime() - readingSince : 0);
+    }
+
+    private synchronized long bytesRead() {
+        return bytesRead;
+    }
+
     private synchronized void keepTail(byte[] bytes, int count) {
         int added = Math.min(count, TAIL_BYTES);
         int kept = Math.min(tailLength, TAIL_BYTES - added);
         System.arraycopy(tail, tailLength - kept, tail, 0, kept);
         System.arraycopy(bytes, count - added, tail, kept, added);
         tailLength = kept + added;
-    }
-
-    private void logLines(byte[] bytes, int count) {
-        for (int i = 0; i < count; i++) {
-            if (bytes[i] == '\n') {
-                endLine();
-            } else if (!lineWasLogged) {
-                line.write(bytes[i]);
-                // No more of it would be shown, and its end may never come.
-                if (line.size() > maxLineBytes) {
-                    logLine();
-                }
-            }
-        }
-    }
-
-    private void endLine() {
-        if (!lineWasLogged) {
-            logLine();
-        }
-        lineWasLogged = false;
-    }
-
-    private void logLine() {
-        byte[] bytes = line.toByteArray();
-        line.reset();
-        lineWasLogged = true;
-        int length = bytes.length > 0 && bytes[bytes.length - 1] == '\r' ? bytes.length - 1 : bytes.length;
-        try {
-            if (log.isInfoEnabled()) {
-                log.info("Subprocess stderr: {}", Text.escape(ByteBuffer.wrap(bytes, 0, length), maxLineBytes));
-            }
-        } catch (RuntimeException e) {
-            if (!loggingFailed) {
-                loggingFailed = true;
-                log.warn("Logging the subprocess's stderr failed", e);
-            }
-        }
+        bytesRead += count;
     }
 }

@@ -38,6 +38,7 @@ public final class StdioClientTransport implements SupervisableTransport {
         this.subprocess = new Subprocess(
                 launch, builder.exitGrace, builder.maxStderrLineBytes, builder.options.logger(), threads);
         this.streams = new StreamTransport(this, Role.CLIENT, builder.options, threads, subprocess);
+        streams.lifecycle().onClose().subscribe(null, null, subprocess::closed);
     }
 
     /**
@@ -53,7 +54,7 @@ public final class StdioClientTransport implements SupervisableTransport {
 
     @Override
     public Mono<UnexpectedExit> onUnexpectedExit() {
-        return Mono.firstWithSignal(subprocess.unexpectedExit(), onClose().then(Mono.empty()));
+        return subprocess.unexpectedExit();
     }
 
     @Override

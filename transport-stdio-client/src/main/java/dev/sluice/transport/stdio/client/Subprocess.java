@@ -28,7 +28,10 @@ final class Subprocess implements Endpoint {
      */
     private static final Duration PATIENCE = Duration.ofMillis(500);
 
-    private record Running(Process process, ProcessTree tree, StderrPump stderr, Thread pump) {}
+    /** How long the report of an exit waits for a slow logger to get to the end of stderr. */
+    private static final Duration LOGGER_PATIENCE = Duration.ofSeconds(5);
+
+    private record Running(Process process, ProcessTree tree, StderrPump stderr) {}
 
     private final Launch launch;
     private final Duration exitGrace;
@@ -42,6 +45,9 @@ final class Subprocess implements Endpoint {
     /** When whatever has had SIGTERM gets SIGKILL. Only the closer uses it. */
     private Deadline killAt = Deadline.afterMillis(0);
 
+    /** When the close stops waiting for the pump. Only the closer uses it. */
+    private Deadline drainEnds = Deadline.afterMillis(0);
+
     Subprocess(Launch launch, Duration exitGrace, int maxStderrLineBytes, Logger log, Threads threads) {
         this.launch = launch;
         this.exitGrace = exitGrace;
@@ -52,6 +58,11 @@ final class Subprocess implements Endpoint {
 
     Mono<UnexpectedExit> unexpectedExit() {
         return unexpectedExit.asMono();
+    }
+
+    /** Completes {@link #unexpectedExit()} empty, unless it has its value. */
+    void closed() {
+        unexpectedExit.tryEmitEmpty();
     }
 
     @Override
@@ -70,8 +81,10 @@ final class Subprocess implements Endpoint {
         }
         ProcessTree tree = new ProcessTree(process);
         StderrPump stderr = new StderrPump(
-                new FirstOutput(process.getErrorStream(), tree::recordDescendants), maxStderrLineBytes, log);
-        running = new Running(process, tree, stderr, threads.start("stderr", stderr));
+                new FirstOutput(process.getErrorStream(), tree::recordDescendants),
+                new StderrLog(maxStderrLineBytes, log));
+        running = new Running(process, tree, stderr);
+        threads.start("stderr", stderr);
         Streams streams = new Streams(
                 new FirstOutput(process.getInputStream(), tree::recordDescendants), process.getOutputStream());
         // The subscriber of start() may block, and the watch must not wait for it.
@@ -128,13 +141,14 @@ final class Subprocess implements Endpoint {
         if (!child.tree().awaitChild(Deadline.after(exitGrace.compareTo(PATIENCE) < 0 ? exitGrace : PATIENCE))) {
             child.tree().killChild();
         }
-        Deadline.after(PATIENCE).join(child.pump());
+        child.stderr().awaitEnd(PATIENCE, Deadline.after(LOGGER_PATIENCE));
         OptionalInt exitCode = exited ? OptionalInt.of(child.process().exitValue()) : OptionalInt.empty();
         return new UnexpectedExit(exitCode, child.stderr().tail(), fault);
     }
 
     @Override
     public void endInput(ReadLoop reader, Deadline deadline) {
+        drainEnds = deadline;
         reader.finish(deadline, PATIENCE.toMillis());
     }
 
@@ -142,8 +156,10 @@ final class Subprocess implements Endpoint {
     public void afterInput(ReadLoop reader) {
         Running child = Objects.requireNonNull(running);
         killWhatStays(child.tree());
-        if (!Deadline.after(PATIENCE)
-                .poll(() -> !reader.isReading() && !child.pump().isAlive())) {
+        Deadline stdoutEnds = Deadline.after(PATIENCE);
+        boolean pipesEnded = child.stderr().awaitEnd(PATIENCE, drainEnds) && stdoutEnds.poll(() -> !reader.isReading());
+        child.stderr().stop();
+        if (!pipesEnded) {
             log.warn(
                     "A process that {} left behind still holds its pipes. It was not a descendant at the first output or"
                             + " at the close, so it cannot be found. A daemon thread stays until it ends",

@@ -193,7 +193,8 @@ public final class SupervisedTransport implements Transport {
         }
 
         /**
-         * Sets whether the transport is closed when the JVM exits or gets SIGTERM.
+         * Sets whether the transport is closed when the JVM exits or gets SIGTERM. Each child has this option
+         * too, and a child that is closed closes its supervisor.
          *
          * @param enabled true by default; false leaves it to the host
          * @return this builder

@@ -53,7 +53,7 @@ final class Supervisor implements Steps {
         this.policy = policy;
         this.handshakeTimeout = handshakeTimeout;
         this.log = options.logger();
-        this.router = new Router(options.maxPendingBytes());
+        this.router = new Router(options.maxPendingBytes(), threads);
         this.lifecycle = new Lifecycle(owner, Role.CLIENT, options, threads, this);
     }
 
@@ -142,10 +142,8 @@ final class Supervisor implements Steps {
             return failedRestart(e);
         }
         try {
-            child.transport()
-                    .start()
-                    .then(Mono.defer(() -> child.repeatHandshake(handshakeTimeout)))
-                    .block();
+            child.transport().start().block();
+            child.repeatHandshake(handshakeTimeout);
         } catch (RuntimeException e) {
             router.gone(child);
             child.transport().close().block();
@@ -159,7 +157,7 @@ final class Supervisor implements Steps {
 
     private UnexpectedExit failedRestart(RuntimeException cause) {
         log.warn("The restart failed: {}", Text.describe(cause));
-        return new UnexpectedExit(OptionalInt.empty(), "", cause);
+        return new UnexpectedExit(OptionalInt.empty(), "", new FailedRestartException(cause));
     }
 
     private SupervisableTransport newTransport() {

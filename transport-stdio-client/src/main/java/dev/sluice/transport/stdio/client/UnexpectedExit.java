@@ -5,7 +5,8 @@ import java.util.OptionalInt;
 /**
  * The facts about a child's end that nobody asked for.
  *
- * @param exitCode as {@link Process#exitValue()} reports it; empty if the child was killed for having stopped serving
+ * @param exitCode as {@link Process#exitValue()} reports it; empty if the child was killed for having stopped serving,
+ *     or a supervisor's restart failed
  * @param stderr the last 4 KiB of the child's stderr, with bytes outside printable ASCII written as {@code \xNN}
  * @param cause what showed that the child had ended or stopped serving
  */

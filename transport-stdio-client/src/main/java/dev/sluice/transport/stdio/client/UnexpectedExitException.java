@@ -47,6 +47,9 @@ public final class UnexpectedExitException extends TransportException {
 
     private static String describe(UnexpectedExit exit) {
         String stderr = exit.stderr().isEmpty() ? "" : ". Its stderr ended with: " + exit.stderr();
+        if (exit.cause() instanceof FailedRestartException) {
+            return "could not be restarted. " + Text.describe(exit.cause());
+        }
         if (exit.exitCode().isEmpty()) {
             return "stopped serving and was ended. " + Text.describe(exit.cause()) + stderr;
         }

@@ -1,12 +1,12 @@
 package dev.sluice.transport.stdio.client;
 
 import dev.sluice.transport.TransportException;
-import java.util.ArrayList;
-import java.util.Arrays;
 import java.util.List;
 import java.util.Locale;
 import java.util.Map;
 import java.util.Set;
+import java.util.regex.Pattern;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /** How launching differs on Windows, as plain functions that can be tested anywhere. */
@@ -31,6 +31,8 @@ final class WindowsRules {
 
     private static final String DEFAULT_PATHEXT = ".COM;.EXE;.BAT;.CMD";
 
+    private static final Pattern ENTRY = Pattern.compile("(?:\"[^\"]*+\"?|[^\";]++)++");
+
     /** What cmd.exe acts on in the arguments of a batch file. No quoting makes all of them safe. */
     private static final String INTERPRETED = "\"%!^&|<>\r\n";
 
@@ -49,23 +51,20 @@ final class WindowsRules {
                 .orElse(null);
     }
 
-    /** The directories on a PATH, whose entries may be quoted. */
+    /** The directories on a PATH. An entry may be quoted, and then hold a semicolon. */
     static List<String> directories(String path) {
-        return entries(path.replace("\"", ""));
+        return entries(path);
     }
 
     /** The file names that a program may have. A bare {@code npx} is none of them: it is a script for Unix shells. */
     static List<String> fileNames(String program, @Nullable String pathExt) {
-        List<String> names = new ArrayList<>();
+        List<String> extensions = extensions(pathExt == null || pathExt.isBlank() ? DEFAULT_PATHEXT : pathExt);
         String lowerCase = program.toLowerCase(Locale.ROOT);
-        for (String extension :
-                entries((pathExt == null || pathExt.isBlank() ? DEFAULT_PATHEXT : pathExt).toLowerCase(Locale.ROOT))) {
-            if (lowerCase.endsWith(extension)) {
-                return List.of(program);
-            }
-            names.add(program + extension);
+        if (Stream.concat(extensions.stream(), extensions(DEFAULT_PATHEXT).stream())
+                .anyMatch(lowerCase::endsWith)) {
+            return List.of(program);
         }
-        return names;
+        return extensions.stream().map(program::concat).toList();
     }
 
     /** Refuses arguments that would be more than text to a batch file, which Windows runs through cmd.exe. */
@@ -83,9 +82,14 @@ final class WindowsRules {
         }
     }
 
+    private static List<String> extensions(String pathExt) {
+        return entries(pathExt.toLowerCase(Locale.ROOT));
+    }
+
     private static List<String> entries(String list) {
-        return Arrays.stream(list.split(";"))
-                .map(String::strip)
+        return ENTRY.matcher(list)
+                .results()
+                .map(entry -> entry.group().replace("\"", "").strip())
                 .filter(entry -> !entry.isEmpty())
                 .toList();
     }
