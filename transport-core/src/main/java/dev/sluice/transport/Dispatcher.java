@@ -29,6 +29,8 @@ final class Dispatcher extends BaseSubscriber<JsonNode> {
     /** The thread that is dispatching a message right now. */
     private volatile @Nullable Thread reader;
 
+    private volatile @Nullable Throwable fault;
+
     /** In MCP the client makes the first request. Null until either side has made one. */
     private @Nullable Boolean client;
 
@@ -49,6 +51,11 @@ final class Dispatcher extends BaseSubscriber<JsonNode> {
 
     Mono<JsonNode> request(String method, @Nullable JsonNode params, Duration timeout) {
         return new RequestMono(calls.request(method, params, timeout), () -> Thread.currentThread() == reader);
+    }
+
+    /** Fails with the fault that has ended the input, if one has. */
+    Mono<Void> outcome() {
+        return Mono.justOrEmpty(fault).flatMap(Mono::error);
     }
 
     private boolean mustWait() {
@@ -73,11 +80,16 @@ final class Dispatcher extends BaseSubscriber<JsonNode> {
 
     @Override
     protected void hookOnComplete() {
-        hookOnError(new TransportAlreadyClosedException(null));
+        inputEnded(new TransportAlreadyClosedException(null));
     }
 
     @Override
     protected void hookOnError(Throwable cause) {
+        fault = cause;
+        inputEnded(cause);
+    }
+
+    private void inputEnded(Throwable cause) {
         calls.failAll(cause);
         handlers.inputEnded();
     }

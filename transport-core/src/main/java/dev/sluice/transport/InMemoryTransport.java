@@ -1,29 +1,16 @@
 package dev.sluice.transport;
 
-import dev.sluice.transport.internal.Endpoint;
 import dev.sluice.transport.internal.Options;
 import dev.sluice.transport.internal.Role;
-import dev.sluice.transport.internal.StreamTransport;
-import dev.sluice.transport.internal.Threads;
-import java.util.function.Function;
-import org.reactivestreams.Publisher;
-import reactor.core.Disposable;
-import reactor.core.publisher.Flux;
-import reactor.core.publisher.Mono;
-import tools.jackson.databind.JsonNode;
 
 /**
- * One of two linked transports, for tests. They frame, bound and close as the stdio transports do, with a pipe in
+ * Makes two linked transports, for tests. They frame, bound and close as the stdio transports do, with a pipe in
  * memory between them. The pipe holds up to 1 MiB until the other end starts and reads. When one end has closed, the
  * other closes too.
  */
-public final class InMemoryTransport implements Transport {
+public final class InMemoryTransport {
 
-    private final StreamTransport streams;
-
-    InMemoryTransport(Role role, Options options, Endpoint end) {
-        this.streams = new StreamTransport(this, role, options, new Threads("memory"), end);
-    }
+    private InMemoryTransport() {}
 
     /** {@return two linked transports with the default options, neither of them started} */
     public static Pair pair() {
@@ -49,51 +36,11 @@ public final class InMemoryTransport implements Transport {
         PipeEnd clientEnd = new PipeEnd(toClient, toServer);
         PipeEnd serverEnd = new PipeEnd(toServer, toClient);
         Pair pair = new Pair(
-                new InMemoryTransport(Role.CLIENT, client, clientEnd),
-                new InMemoryTransport(Role.SERVER, server, serverEnd));
+                new EndpointTransport(Role.CLIENT, client, clientEnd),
+                new EndpointTransport(Role.SERVER, server, serverEnd));
         clientEnd.alsoClose(pair.server().close());
         serverEnd.alsoClose(pair.client().close());
         return pair;
-    }
-
-    @Override
-    public Flux<JsonNode> inbound() {
-        return streams.inbound();
-    }
-
-    @Override
-    public Mono<Void> start() {
-        return streams.lifecycle().start();
-    }
-
-    @Override
-    public Mono<Void> send(JsonNode envelope) {
-        return streams.send(envelope);
-    }
-
-    @Override
-    public Disposable onDrain(Publisher<Void> work) {
-        return streams.lifecycle().onDrain(work);
-    }
-
-    @Override
-    public Mono<Void> close() {
-        return streams.lifecycle().close();
-    }
-
-    @Override
-    public Mono<Void> onClose() {
-        return streams.lifecycle().onClose();
-    }
-
-    @Override
-    public Flux<Throwable> errors() {
-        return streams.lifecycle().errors();
-    }
-
-    @Override
-    public Mono<Void> serve(Function<? super Flux<JsonNode>, ? extends Publisher<? extends JsonNode>> handler) {
-        return streams.lifecycle().serve(handler);
     }
 
     /**

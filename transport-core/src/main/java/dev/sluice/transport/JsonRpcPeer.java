@@ -66,6 +66,15 @@ public final class JsonRpcPeer {
     }
 
     /**
+     * Runs the peer from start to close. A cancel closes it.
+     *
+     * @return ends when the transport has closed, with the fault that closed it if there was one
+     */
+    public Mono<Void> serve() {
+        return start().then(onClose()).doOnCancel(() -> close().subscribe()).then(Mono.defer(dispatcher::outcome));
+    }
+
+    /**
      * Calls a method of the other side, with the peer's request timeout.
      *
      * @param method the method's name

@@ -1,6 +1,7 @@
 package dev.sluice.transport;
 
 import dev.sluice.transport.internal.Text;
+import dev.sluice.transport.internal.UnencodableException;
 import java.io.ByteArrayOutputStream;
 import java.nio.ByteBuffer;
 import java.nio.charset.StandardCharsets;

@@ -2,6 +2,7 @@ package dev.sluice.transport;
 
 import dev.sluice.transport.internal.Deadline;
 import dev.sluice.transport.internal.Envelopes;
+import dev.sluice.transport.internal.Outcomes;
 import dev.sluice.transport.internal.Text;
 import java.time.Duration;
 import java.util.Map;
@@ -67,10 +68,10 @@ final class OpenCalls {
     boolean offer(JsonNode message) {
         JsonNode result = message.get("result");
         JsonNode error = message.get("error");
-        Long id = Envelopes.key(message.get("id")) instanceof Long number ? number : null;
-        if (result == null && error == null && !Envelopes.hasVersion(message)) {
-            return false;
-        }
+        // Without the version it may be a log line that happens to have such members, so it answers no call.
+        Long id = Envelopes.hasVersion(message) && Envelopes.key(message.get("id")) instanceof Long number
+                ? number
+                : null;
         Open call = id == null ? null : open.remove(id);
         if (call == null) {
             boolean response = result != null || error != null;
@@ -79,16 +80,19 @@ final class OpenCalls {
                 String detail = error == null
                         ? ""
                         : ": " + Text.quote(error.path("message").asString(""));
-                log.warn("Skipped a response to no request: {}{}", Envelopes.describe(message), detail);
+                String fault = Envelopes.hasVersion(message) ? "to no request" : "without \"jsonrpc\":\"2.0\"";
+                log.warn("Skipped a response {}: {}{}", fault, Envelopes.describe(message), detail);
             }
             return response;
         }
         if (error != null && !error.isNull()) {
-            call.caller().error(toException(error));
+            Outcomes.fail(call.caller(), toException(error));
         } else if (result != null) {
-            call.caller().success(result);
+            Outcomes.succeed(call.caller(), result);
         } else {
-            call.caller().error(new TransportException("The response to " + call.method() + " has no result or error"));
+            Outcomes.fail(
+                    call.caller(),
+                    new TransportException("The response to " + call.method() + " has no result or error"));
         }
         return true;
     }
@@ -102,7 +106,7 @@ final class OpenCalls {
     private void fail(long id, Throwable cause) {
         Open call = open.remove(id);
         if (call != null) {
-            call.caller().error(cause);
+            Outcomes.fail(call.caller(), cause);
         }
     }
 
@@ -112,8 +116,9 @@ final class OpenCalls {
             if (call.expiresAt() - now > 0) {
                 alarm.ringBy(call.expiresAt());
             } else if (abandon(id, "The request timed out")) {
-                call.caller()
-                        .error(new TimeoutException("No response to " + call.method() + " within "
+                Outcomes.fail(
+                        call.caller(),
+                        new TimeoutException("No response to " + call.method() + " within "
                                 + call.timeout().toMillis() + " ms"));
             }
         });

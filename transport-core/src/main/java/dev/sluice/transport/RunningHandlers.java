@@ -4,6 +4,7 @@ import dev.sluice.transport.JsonRpcPeer.Call;
 import dev.sluice.transport.internal.Envelopes;
 import dev.sluice.transport.internal.PatientSender;
 import dev.sluice.transport.internal.Text;
+import dev.sluice.transport.internal.UnencodableException;
 import java.util.Map;
 import java.util.Objects;
 import java.util.concurrent.ConcurrentHashMap;
@@ -44,7 +45,8 @@ final class RunningHandlers implements PatientSender.Receipt {
         this.log = log;
         this.onEnded = onEnded;
         this.sender = new PatientSender(transport);
-        this.context = Context.of(transport, true);
+        // A transport that wraps another is no key of the inner one's, but passes its close() on.
+        this.context = Context.of(transport, true, transport.close(), true);
     }
 
     boolean areFull() {
@@ -170,7 +172,11 @@ final class RunningHandlers implements PatientSender.Receipt {
         boolean abandon() {
             boolean first = end();
             if (first) {
-                dispose();
+                try {
+                    dispose();
+                } catch (Throwable thrown) {
+                    log.error("The handler of {} failed as it was cancelled", describe(), thrown);
+                }
                 accepted();
             }
             return first;

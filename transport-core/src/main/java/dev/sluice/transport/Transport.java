@@ -44,7 +44,8 @@ public interface Transport {
      * transport's own is blocked. A cancel does not take the line back.
      *
      * <p>A message that cannot be encoded fails alone, and so does one that finds the queue full
-     * ({@link SendQueueFullException}). A failed write closes the transport.
+     * ({@link SendQueueFullException}). That refusal must be signalled before {@code subscribe} returns, so that a
+     * sender can wait and try again in order. A failed write closes the transport.
      *
      * @param envelope a JSON object, which is encoded when the result is subscribed
      * @return completes once the line is written and flushed; fails with {@link TransportNotStartedException} before

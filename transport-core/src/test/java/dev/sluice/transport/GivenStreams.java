@@ -25,7 +25,7 @@ record GivenStreams(InputStream in, OutputStream out) implements Endpoint {
     }
 
     static Transport transport(Role role, Options options, InputStream in, OutputStream out) {
-        return new InMemoryTransport(role, options, new GivenStreams(in, out));
+        return new EndpointTransport(role, options, new GivenStreams(in, out));
     }
 
     @Override

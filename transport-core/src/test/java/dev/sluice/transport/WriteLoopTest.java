@@ -164,6 +164,32 @@ class WriteLoopTest extends ScriptedTransport {
     }
 
     @Test
+    void aSubscriberThatThrowsLeavesNoOtherSendWaiting() {
+        out.stall();
+        start(Role.CLIENT).send(note(0)).subscribe();
+        eventually(() -> assertThat(out.writes()).isEqualTo(1));
+        transport.send(note(1)).subscribe(null, null, () -> {
+            throw new NoClassDefFoundError("in a subscriber");
+        });
+        CompletableFuture<Void> next = transport.send(note(2)).toFuture();
+
+        out.resume();
+
+        resultOf(next);
+        transport.send(note(3)).block(PATIENCE);
+    }
+
+    @Test
+    void serveLogsAMessageThatCannotBeEncodedAndGoesOn() {
+        in.give("{\"reply\":1}\n{\"reply\":{}}\n").end();
+
+        build(Role.SERVER).serve(in -> in.map(message -> message.get("reply"))).block(PATIENCE);
+
+        assertThat(out.messages()).containsExactly(json("{}"));
+        assertThat(log.lines(Level.ERROR)).singleElement().asString().contains("must be a JSON object");
+    }
+
+    @Test
     void theByteCountFreesUpAndAdmitsExactlyTheLimit() {
         options = options.withMaxPendingBytes(200);
         start(Role.CLIENT);

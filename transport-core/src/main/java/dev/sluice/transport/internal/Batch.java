@@ -51,7 +51,7 @@ final class Batch {
 
     void complete() {
         for (int next = claimed.getAndIncrement(); next < lines.size(); next = claimed.getAndIncrement()) {
-            lines.get(next).send().success();
+            Outcomes.succeed(lines.get(next).send(), null);
         }
     }
 

@@ -7,6 +7,7 @@ import org.jspecify.annotations.Nullable;
 import reactor.core.CoreSubscriber;
 import reactor.core.publisher.Mono;
 import reactor.core.publisher.Operators;
+import reactor.util.context.Context;
 
 /**
  * What {@code close()} returns. It begins the close and waits for it, unless the close would in turn wait for the
@@ -29,7 +30,8 @@ final class CloseMono extends Mono<Void> {
 
     @Override
     public void subscribe(CoreSubscriber<? super Void> actual) {
-        if (actual.currentContext().hasKey(contextKey)) {
+        Context context = actual.currentContext();
+        if (context.hasKey(contextKey) || context.hasKey(this)) {
             begin.run();
             Operators.complete(actual);
         } else {

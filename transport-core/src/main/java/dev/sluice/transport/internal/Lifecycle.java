@@ -129,7 +129,7 @@ public final class Lifecycle {
 
     public Mono<Void> serve(Function<? super Flux<JsonNode>, ? extends Publisher<? extends JsonNode>> handler) {
         Objects.requireNonNull(handler, "handler");
-        return Mono.create(result -> new Serving(owner, this, result).run(handler));
+        return Mono.create(result -> new Serving(owner, this, options.logger(), result).run(handler));
     }
 
     Role role() {

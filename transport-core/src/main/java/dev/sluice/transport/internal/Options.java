@@ -18,12 +18,11 @@ public record Options(
     }
 
     public static Options defaults(Class<?> transport) {
-        return new Options(
-                LoggerFactory.getLogger(transport),
-                JsonLines.DEFAULT_MAX_LINE_BYTES,
-                64L * 1024 * 1024,
-                Duration.ofSeconds(30),
-                true);
+        return defaults(LoggerFactory.getLogger(transport));
+    }
+
+    public static Options defaults(Logger logger) {
+        return new Options(logger, JsonLines.DEFAULT_MAX_LINE_BYTES, 64L * 1024 * 1024, Duration.ofSeconds(30), true);
     }
 
     public Options withLogger(Logger value) {

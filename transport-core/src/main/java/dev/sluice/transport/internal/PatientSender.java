@@ -5,6 +5,7 @@ import dev.sluice.transport.Transport;
 import java.util.Queue;
 import java.util.concurrent.ConcurrentLinkedQueue;
 import java.util.concurrent.atomic.AtomicInteger;
+import org.jspecify.annotations.Nullable;
 import org.reactivestreams.Subscription;
 import reactor.core.CoreSubscriber;
 import tools.jackson.databind.JsonNode;
@@ -65,6 +66,7 @@ public final class PatientSender {
 
         private final JsonNode message;
         private final Receipt receipt;
+        private @Nullable Thread offering;
         private boolean refused;
 
         Attempt(JsonNode message, Receipt receipt) {
@@ -75,7 +77,9 @@ public final class PatientSender {
         /** A transport refuses a send for a full queue as it is subscribed, so the answer is known on return. */
         boolean offer() {
             refused = false;
+            offering = Thread.currentThread();
             transport.send(message).subscribe(this);
+            offering = null;
             return !refused;
         }
 
@@ -89,7 +93,7 @@ public final class PatientSender {
 
         @Override
         public void onError(Throwable failure) {
-            if (failure instanceof SendQueueFullException) {
+            if (failure instanceof SendQueueFullException && offering == Thread.currentThread()) {
                 refused = true;
             } else {
                 receipt.failed(message, failure);

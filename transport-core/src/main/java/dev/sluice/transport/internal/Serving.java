@@ -7,6 +7,7 @@ import java.util.function.Function;
 import org.jspecify.annotations.Nullable;
 import org.reactivestreams.Publisher;
 import org.reactivestreams.Subscription;
+import org.slf4j.Logger;
 import reactor.core.Disposable;
 import reactor.core.publisher.BaseSubscriber;
 import reactor.core.publisher.Flux;
@@ -25,6 +26,7 @@ final class Serving extends BaseSubscriber<JsonNode> implements PatientSender.Re
 
     private final Transport transport;
     private final Lifecycle lifecycle;
+    private final Logger log;
     private final MonoSink<Void> result;
     private final PatientSender sender;
     private final Sinks.Empty<Void> outputSent = Sinks.empty();
@@ -37,9 +39,10 @@ final class Serving extends BaseSubscriber<JsonNode> implements PatientSender.Re
     private volatile boolean readingInput;
     private volatile boolean outputIsLost;
 
-    Serving(Transport transport, Lifecycle lifecycle, MonoSink<Void> result) {
+    Serving(Transport transport, Lifecycle lifecycle, Logger log, MonoSink<Void> result) {
         this.transport = transport;
         this.lifecycle = lifecycle;
+        this.log = log;
         this.result = result;
         this.sender = new PatientSender(transport);
     }
@@ -140,6 +143,8 @@ final class Serving extends BaseSubscriber<JsonNode> implements PatientSender.Re
         if (failure instanceof TransportAlreadyClosedException) {
             outputIsLost = true;
             stopIfPointless();
+        } else if (failure instanceof UnencodableException) {
+            log.error("Skipped a message of the handler's. {}", failure.getMessage());
         }
         written();
     }

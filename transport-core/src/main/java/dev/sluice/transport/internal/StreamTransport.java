@@ -214,7 +214,7 @@ public final class StreamTransport implements Steps {
     }
 
     private static void fail(List<Line> lines, TransportException failure) {
-        lines.forEach(line -> line.send().error(failure));
+        lines.forEach(line -> Outcomes.fail(line.send(), failure));
     }
 
     private static String describe(Line line) {

@@ -71,7 +71,10 @@ interface SendRules extends Rules {
             JsonNode large = padded(note(0), Subject.STUCK_BYTES);
             CompletableFuture<Void> sent = s.transport.send(large).toFuture();
 
-            Throwable refusal = failureOf(s.transport.send(note(1)));
+            CompletableFuture<Void> refused = s.transport.send(note(1)).toFuture();
+
+            assertThat(refused).as("refused as it is subscribed").isDone();
+            Throwable refusal = failureOf(refused);
             assertThat(refusal).isInstanceOf(SendQueueFullException.class).hasMessageContaining("maxPendingBytes");
             eventually(() -> assertThat(s.errors).containsExactly(refusal));
             s.unclog();

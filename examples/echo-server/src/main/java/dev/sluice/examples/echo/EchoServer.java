@@ -30,8 +30,8 @@ public final class EchoServer {
                 .onRequest("tools/list", call -> inEitherEra(call, params -> Mono.just(cacheable(Tools.list()))))
                 .onRequest("tools/call", call -> inEitherEra(call, Tools::call))
                 .build();
-        // The transport keeps the JVM alive until input has ended and every request is answered.
-        peer.start().block();
+        // Returns when input has ended and every request is answered.
+        peer.serve().block();
     }
 
     private static Mono<JsonNode> initialize(Call call) {

@@ -1,18 +1,19 @@
 package dev.sluice.examples.manual;
 
-import org.junit.jupiter.params.ParameterizedTest;
-import java.nio.file.Path;
-import java.util.List;
-import java.io.IOException;
-import java.util.regex.Pattern;
-import java.util.stream.Stream;
-import org.junit.jupiter.params.provider.MethodSource;
-import java.util.ArrayList;
-import java.nio.file.Files;
-import java.util.Arrays;
-import java.util.stream.Collectors;
-import org.junit.jupiter.api.BeforeAll;
 import static org.assertj.core.api.Assertions.assertThat;
+
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.List;
+import java.util.regex.Pattern;
+import java.util.stream.Collectors;
+import java.util.stream.Stream;
+import org.junit.jupiter.api.BeforeAll;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.MethodSource;
 
 /** Keeps the README and the pages of the manual true to the source tree. */
 class PagesTest {

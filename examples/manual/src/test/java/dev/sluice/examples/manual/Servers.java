@@ -1,15 +1,15 @@
 package dev.sluice.examples.manual;
 
-import dev.sluice.transport.Transport;
-import java.nio.file.Path;
-import dev.sluice.transport.stdio.server.StdioServerTransport;
 import dev.sluice.transport.JsonRpcException;
 import dev.sluice.transport.JsonRpcPeer;
+import dev.sluice.transport.Transport;
+import dev.sluice.transport.stdio.server.StdioServerTransport;
+import java.nio.file.Files;
+import java.nio.file.NoSuchFileException;
+import java.nio.file.Path;
 import reactor.core.publisher.Mono;
 import reactor.core.scheduler.Schedulers;
-import java.nio.file.Files;
 import tools.jackson.databind.node.JsonNodeFactory;
-import java.nio.file.NoSuchFileException;
 
 /** The servers of the README and of docs/server.md, chosen by the first argument. */
 final class Servers {
@@ -28,22 +28,26 @@ final class Servers {
         JsonRpcPeer server = JsonRpcPeer.builder(StdioServerTransport.builder().build())
                 .onRequest("ping", call -> Mono.empty())
                 .build();
-        server.start().block(); // serves until end of input, then answers what is still running
+        server.serve().block(); // until input has ended and every request is answered
     }
 
     private static void peer(Path notes) {
         Transport transport = StdioServerTransport.builder().build();
         JsonRpcPeer server = JsonRpcPeer.builder(transport)
                 .onRequest("ping", call -> Mono.empty())
-                .onRequest("notes/read", call -> Mono.fromCallable(() -> Files.readString(notes))
-                        .subscribeOn(Schedulers.boundedElastic())
-                        .map(text -> JsonNodeFactory.instance.objectNode().put("text", text))
-                        .onErrorMap(
-                                NoSuchFileException.class,
-                                e -> new JsonRpcException(JsonRpcException.INVALID_PARAMS, "There are no notes")))
+                .onRequest(
+                        "notes/read",
+                        call -> Mono.fromCallable(() -> Files.readString(notes))
+                                .subscribeOn(Schedulers.boundedElastic())
+                                .map(text ->
+                                        JsonNodeFactory.instance.objectNode().put("text", text))
+                                .onErrorMap(
+                                        NoSuchFileException.class,
+                                        e -> new JsonRpcException(
+                                                JsonRpcException.INVALID_PARAMS, "There are no notes")))
                 .build();
         transport.onDrain(server.sendNotification("notifications/goodbye", null));
-        server.start().block();
+        server.serve().block();
     }
 
     private static void raw() {

@@ -1,35 +1,35 @@
 package dev.sluice.examples.manual;
 
-import reactor.test.StepVerifier;
-import dev.sluice.transport.JsonLines;
-import dev.sluice.transport.stdio.server.StdioServerTransport;
-import reactor.core.publisher.Mono;
-import java.io.ByteArrayInputStream;
-import java.nio.file.Files;
-import reactor.core.publisher.Flux;
-import tools.jackson.databind.JsonNode;
-import dev.sluice.transport.testkit.internal.Jvm;
-import dev.sluice.transport.stdio.client.StdioClientTransport;
-import java.nio.file.Path;
-import java.io.IOException;
-import java.io.ByteArrayOutputStream;
-import java.nio.ByteBuffer;
-import org.junit.jupiter.api.Test;
-import org.junit.jupiter.params.ParameterizedTest;
-import dev.sluice.transport.Transport;
-import java.util.List;
-import dev.sluice.transport.InMemoryTransport;
-import dev.sluice.transport.JsonRpcPeer;
-import java.util.concurrent.CompletableFuture;
-import org.junit.jupiter.params.provider.ValueSource;
-import tools.jackson.databind.node.JsonNodeFactory;
-import org.junit.jupiter.api.io.TempDir;
-import static java.nio.charset.StandardCharsets.UTF_8;
-import static org.assertj.core.api.Assertions.assertThat;
 import static dev.sluice.transport.testkit.internal.Messages.json;
 import static dev.sluice.transport.testkit.internal.Waits.PATIENCE;
 import static dev.sluice.transport.testkit.internal.Waits.failureOf;
+import static java.nio.charset.StandardCharsets.UTF_8;
+import static org.assertj.core.api.Assertions.assertThat;
 
+import dev.sluice.transport.InMemoryTransport;
+import dev.sluice.transport.JsonLines;
+import dev.sluice.transport.JsonRpcPeer;
+import dev.sluice.transport.Transport;
+import dev.sluice.transport.stdio.client.StdioClientTransport;
+import dev.sluice.transport.stdio.server.StdioServerTransport;
+import dev.sluice.transport.testkit.internal.Jvm;
+import java.io.ByteArrayInputStream;
+import java.io.ByteArrayOutputStream;
+import java.io.IOException;
+import java.nio.ByteBuffer;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.List;
+import java.util.concurrent.CompletableFuture;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.io.TempDir;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.ValueSource;
+import reactor.core.publisher.Flux;
+import reactor.core.publisher.Mono;
+import reactor.test.StepVerifier;
+import tools.jackson.databind.JsonNode;
+import tools.jackson.databind.node.JsonNodeFactory;
 
 /** Runs the code of the README and of the pages on the contract, servers and testing. */
 class SnippetsTest {
@@ -39,7 +39,9 @@ class SnippetsTest {
     void theReadmesClientCallsAServer(String server) {
         List<String> command = Jvm.command(Servers.class, server);
 
-        JsonRpcPeer client = JsonRpcPeer.builder(StdioClientTransport.builder(command).build()).build();
+        JsonRpcPeer client = JsonRpcPeer.builder(
+                        StdioClientTransport.builder(command).build())
+                .build();
         JsonNode pong = client.start().then(client.request("ping", null)).block();
         client.close().block(); // the child and its descendants are gone
 

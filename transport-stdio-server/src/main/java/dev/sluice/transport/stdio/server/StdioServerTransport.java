@@ -13,6 +13,8 @@ import java.util.function.Function;
 import org.jspecify.annotations.Nullable;
 import org.reactivestreams.Publisher;
 import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+import org.slf4j.helpers.NOPLogger;
 import reactor.core.Disposable;
 import reactor.core.publisher.Flux;
 import reactor.core.publisher.Mono;
@@ -32,7 +34,9 @@ public final class StdioServerTransport implements Transport {
     private StdioServerTransport(Builder builder) {
         Threads threads = new Threads("server");
         ServerStreams endpoint = new ServerStreams(builder.stdin, builder.stdout, threads);
-        this.streams = new StreamTransport(this, Role.SERVER, builder.options, threads, endpoint);
+        // Only now, with stdout claimed: a console appender may keep the System.out that it sees as logging starts.
+        Logger log = builder.logger == null ? LoggerFactory.getLogger(StdioServerTransport.class) : builder.logger;
+        this.streams = new StreamTransport(this, Role.SERVER, builder.options.withLogger(log), threads, endpoint);
     }
 
     /** {@return a builder for a transport on the process's own stdin and stdout} */
@@ -91,7 +95,8 @@ public final class StdioServerTransport implements Transport {
     /** Collects a server transport's options, all of which have defaults. */
     public static final class Builder {
 
-        private Options options = Options.defaults(StdioServerTransport.class);
+        private Options options = Options.defaults(NOPLogger.NOP_LOGGER);
+        private @Nullable Logger logger;
         private @Nullable InputStream stdin;
         private @Nullable OutputStream stdout;
 
@@ -126,7 +131,7 @@ public final class StdioServerTransport implements Transport {
          * @return this builder
          */
         public Builder logger(Logger logger) {
-            options = options.withLogger(logger);
+            this.logger = Objects.requireNonNull(logger, "logger");
             return this;
         }
 

@@ -5,6 +5,7 @@ import static dev.sluice.transport.testkit.internal.Messages.json;
 import dev.sluice.transport.JsonRpcPeer;
 import dev.sluice.transport.Transport;
 import java.time.Duration;
+import java.util.List;
 import reactor.core.publisher.Mono;
 import reactor.core.publisher.Sinks;
 
@@ -14,10 +15,16 @@ final class ChildServer {
     private ChildServer() {}
 
     public static void main(String[] args) {
-        StdioServerTransport.claimStdout();
-        System.out.println("printed before the build");
+        // A logger that keeps the System.out which it first sees, as Log4j's console appender does.
+        System.setProperty("org.slf4j.simpleLogger.logFile", "System.out");
+        System.setProperty("org.slf4j.simpleLogger.cacheOutputStream", "true");
+        List<String> flags = List.of(args);
+        if (flags.contains("prints early")) {
+            StdioServerTransport.claimStdout();
+            System.out.println("printed before the build");
+        }
         Transport transport = StdioServerTransport.builder()
-                .closeOnShutdown(args.length == 0)
+                .closeOnShutdown(!flags.contains("host closes"))
                 .drainTimeout(Duration.ofMinutes(5))
                 .build();
         Sinks.Empty<Void> draining = Sinks.empty();

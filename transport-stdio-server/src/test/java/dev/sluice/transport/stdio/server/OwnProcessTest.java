@@ -35,7 +35,7 @@ class OwnProcessTest {
 
     @Test
     void itOutlivesMainAnswersAtEndOfInputAndExits() throws Exception {
-        launchWithACallRunning();
+        launchWithACallRunning("prints early");
 
         server.getOutputStream().close();
 
@@ -106,6 +106,17 @@ class OwnProcessTest {
 
         assertThat(exitCode()).isZero();
         assertThat(stderr()).contains("Writing failed", "A reply was lost");
+    }
+
+    @Test
+    void aLoggerOnTheConsoleCannotReachTheProtocolsStream() throws Exception {
+        launchWithACallRunning();
+
+        server.getOutputStream().write("junk\n".getBytes(UTF_8));
+        send(3, "ping");
+
+        assertThat(reply().at("/error/code").intValue()).isEqualTo(-32700);
+        assertThat(stderr()).contains("junk");
     }
 
     private void launchWithACallRunning(String... args) throws IOException {

@@ -1,13 +1,14 @@
-package dev.sluice.transport;
+package dev.sluice.transport.internal;
 
+import dev.sluice.transport.TransportException;
 import org.jspecify.annotations.Nullable;
 
 /** A message cannot be written as a line. Users see a {@link TransportException}; a peer answers with an error. */
-final class UnencodableException extends TransportException {
+public final class UnencodableException extends TransportException {
 
     private static final long serialVersionUID = 1L;
 
-    UnencodableException(String message, @Nullable Throwable cause) {
+    public UnencodableException(String message, @Nullable Throwable cause) {
         super(message, cause);
     }
 }
