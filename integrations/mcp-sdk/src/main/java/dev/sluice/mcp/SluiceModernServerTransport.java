@@ -23,7 +23,8 @@ import reactor.core.publisher.Mono;
  */
 public final class SluiceModernServerTransport {
 
-    private static final Logger log = LoggerFactory.getLogger(SluiceModernServerTransport.class);
+    /** Not static: logging must not start before the transport has claimed stdout. */
+    private final Logger log = LoggerFactory.getLogger(SluiceModernServerTransport.class);
 
     private final Transport transport;
     private final ModernHandlers handlers;

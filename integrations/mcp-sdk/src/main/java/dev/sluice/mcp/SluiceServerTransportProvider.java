@@ -23,7 +23,8 @@ import reactor.core.publisher.Mono;
  */
 public final class SluiceServerTransportProvider implements McpServerTransportProvider {
 
-    private static final Logger log = LoggerFactory.getLogger(SluiceServerTransportProvider.class);
+    /** Not static: logging must not start before the transport has claimed stdout. */
+    private final Logger log = LoggerFactory.getLogger(SluiceServerTransportProvider.class);
 
     private final Transport transport;
     private final SdkJson json;
