@@ -155,6 +155,7 @@
               <excludedTestClasses>*PropertiesTest,*RacesTest,*TckTest</excludedTestClasses>
               <outputFormats>HTML,CSV</outputFormats>
               <threads>6</threads>
+              <timeoutConstant>8000</timeoutConstant>
               <jvmArgs>
                 <jvmArg>-XX:TieredStopAtLevel=1</jvmArg>
                 <jvmArg>-XX:+UseSerialGC</jvmArg>
