@@ -15,10 +15,12 @@ final class Launched implements AutoCloseable {
     private volatile boolean overdue;
 
     Launched(String name, List<String> command, Duration limit) throws IOException {
+        this(name, new ProcessBuilder(command), limit);
+    }
+
+    Launched(String name, ProcessBuilder builder, Duration limit) throws IOException {
         this.name = name;
-        this.process = new ProcessBuilder(command)
-                .redirectError(Programs.log(name).toFile())
-                .start();
+        this.process = builder.redirectError(Programs.log(name).toFile()).start();
         CompletableFuture.delayedExecutor(limit.toMillis(), TimeUnit.MILLISECONDS)
                 .execute(() -> {
                     overdue = true;

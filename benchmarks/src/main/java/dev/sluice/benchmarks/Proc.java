@@ -1,7 +1,5 @@
 package dev.sluice.benchmarks;
 
-import static java.nio.charset.StandardCharsets.UTF_8;
-
 import java.io.IOException;
 import java.io.UncheckedIOException;
 import java.nio.file.Files;
@@ -58,9 +56,12 @@ final class Proc {
     /** What a JVM's heap holds after a full collection. */
     static double liveHeapMib(ProcessHandle jvm) throws IOException {
         List<String> command = List.of(Programs.jdkTool("jcmd"), "" + jvm.pid(), "GC.class_histogram");
-        try (Launched jcmd = new Launched("jcmd", command, Duration.ofMinutes(1))) {
-            String total = new String(jcmd.process().getInputStream().readAllBytes(), UTF_8)
-                    .lines()
+        // JDK 25 writes the histogram while its threads are stopped, so a JVM cannot read its own from a pipe.
+        Path histogram = Programs.log("histogram");
+        ProcessBuilder builder = new ProcessBuilder(command).redirectOutput(histogram.toFile());
+        try (Launched jcmd = new Launched("jcmd", builder, Duration.ofMinutes(1))) {
+            jcmd.process().onExit().join();
+            String total = lines(histogram).stream()
                     .filter(line -> line.startsWith("Total"))
                     .findFirst()
                     .orElseThrow(() -> jcmd.failure("gave no histogram of process " + jvm.pid()));
