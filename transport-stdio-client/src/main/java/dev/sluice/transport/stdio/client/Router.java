@@ -5,6 +5,7 @@ import dev.sluice.transport.SendQueueFullException;
 import dev.sluice.transport.TransportAlreadyClosedException;
 import dev.sluice.transport.TransportException;
 import dev.sluice.transport.internal.Envelopes;
+import dev.sluice.transport.internal.Outcomes;
 import dev.sluice.transport.internal.Threads;
 import java.nio.ByteBuffer;
 import java.util.ArrayDeque;
@@ -83,7 +84,10 @@ final class Router {
             ByteBuffer line = next.line();
             MonoSink<Void> send = next.send();
             Mono.defer(() -> child.send(JsonLines.decode(line)))
-                    .subscribe(null, e -> signals.execute(() -> send.error(e)), () -> signals.execute(send::success));
+                    .subscribe(
+                            null,
+                            e -> signals.execute(() -> Outcomes.fail(send, e)),
+                            () -> signals.execute(() -> Outcomes.succeed(send, null)));
         }
         if (!postponed.isEmpty()) {
             threads.start("writer", () -> postponed.forEach(Runnable::run));
@@ -108,7 +112,8 @@ final class Router {
             lost = List.copyOf(waiting);
             waiting.clear();
         }
-        lost.forEach(held -> held.send().error(cause == null ? new TransportAlreadyClosedException(null) : cause));
+        lost.forEach(
+                held -> Outcomes.fail(held.send(), cause == null ? new TransportAlreadyClosedException(null) : cause));
     }
 
     private void answer(ChildIds.Origin asker, ObjectNode response, MonoSink<Void> send) {
