@@ -32,7 +32,7 @@ final class Command {
         return env;
     }
 
-    /** The context closes the children, after the beans that may still call them, so Sluice's own hook must not. */
+    /** Sluice's own shutdown hook would close the child while the app is still finishing its requests. */
     StdioClientTransport.Builder builder() {
         try {
             StdioClientTransport.Builder builder = StdioClientTransport.builder(argv);

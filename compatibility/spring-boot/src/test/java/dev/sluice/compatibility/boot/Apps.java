@@ -1,6 +1,8 @@
 package dev.sluice.compatibility.boot;
 
 import io.modelcontextprotocol.client.McpSyncClient;
+import io.modelcontextprotocol.json.McpJsonMapper;
+import io.modelcontextprotocol.json.McpJsonMapperSupplier;
 import io.modelcontextprotocol.spec.McpSchema.CallToolRequest;
 import io.modelcontextprotocol.spec.McpSchema.CallToolResult;
 import io.modelcontextprotocol.spec.McpSchema.TextContent;
@@ -9,6 +11,7 @@ import java.util.ArrayList;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.ServiceLoader;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.extension.AfterEachCallback;
 import org.junit.jupiter.api.extension.ExtensionContext;
@@ -93,6 +96,14 @@ final class Apps implements AfterEachCallback {
 
     static String text(CallToolResult result) {
         return ((TextContent) result.content().get(0)).text();
+    }
+
+    /** The SDK's default mapper, found in the one way that both of its versions have. */
+    static McpJsonMapper mapper() {
+        return ServiceLoader.load(McpJsonMapperSupplier.class)
+                .findFirst()
+                .orElseThrow()
+                .get();
     }
 
     static Stream<ProcessHandle> children() {

@@ -5,14 +5,13 @@ import static org.assertj.core.api.Assertions.assertThat;
 import dev.sluice.mcp.SluiceServerTransportProvider;
 import dev.sluice.transport.testkit.internal.Jvm;
 import io.modelcontextprotocol.client.transport.StdioClientTransport;
-import io.modelcontextprotocol.json.McpJsonMapperSupplier;
 import io.modelcontextprotocol.server.transport.StdioServerTransportProvider;
 import io.modelcontextprotocol.spec.McpServerTransportProvider;
 import java.io.File;
+import java.io.IOException;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
-import java.util.ServiceLoader;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
@@ -32,6 +31,7 @@ import org.springframework.test.context.TestContextManager;
 /** Where the starter stays out of the way. */
 class BackOffIT {
 
+    private static final String SPRING_AI = "spring-ai-.*|mcp-.*";
     private static final String NO_WEB = "--spring.main.web-application-type=none";
     private static final String STDIO_SERVER = "--spring.ai.mcp.server.stdio=true";
 
@@ -92,25 +92,51 @@ class BackOffIT {
         }
     }
 
+    @Test
+    void aStatelessAppIsToldThatItHasNoServerAndIsNotKeptAlive() throws Exception {
+        List<String> command = AppProcess.jar(NO_WEB, STDIO_SERVER, "--spring.ai.mcp.server.protocol=STATELESS");
+        try (AppProcess server = new AppProcess(directory, command)) {
+            assertThat(server.exitCode()).isZero();
+            assertThat(server.stderr()).contains("but there is no server");
+        }
+    }
+
     @ParameterizedTest
-    @ValueSource(
-            strings = {
-                "spring-ai-.*|mcp-.*|.*actuator.*|.*health.*|.*webflux-\\d.*|spring-web.*",
-                "spring-ai-autoconfigure-mcp-server.*|.*actuator.*|.*health.*|.*webflux-\\d.*|spring-web.*"
-            })
+    @ValueSource(strings = {SPRING_AI, "spring-ai-autoconfigure-mcp-server.*"})
     void anAppStartsWithoutTheLibrariesThatItDoesNotUse(String jars) throws Exception {
-        List<String> command = new ArrayList<>(Jvm.command(Bare.class, NO_WEB, STDIO_SERVER));
+        try (AppProcess bare =
+                without(jars + "|.*actuator.*|.*health.*|.*webflux-\\d.*|spring-web.*", NO_WEB, STDIO_SERVER)) {
+            assertThat(bare.exitCode()).as(bare.stdout()).isZero();
+            assertThat(bare.stdout()).contains("Started");
+        }
+    }
+
+    @Test
+    void aBridgeNeedsNeitherSpringAiNorTheSdk() throws Exception {
+        try (AppProcess bare = without(
+                SPRING_AI,
+                "--server.address=127.0.0.1",
+                "--server.port=0",
+                "--sluice.bridge.servers.files.command=node",
+                "--sluice.bridge.servers.files.args=" + Apps.SERVER + ",ok,here")) {
+            bare.awaitStdout("Started");
+            Http http = Http.fromLog(bare.stdout());
+
+            assertThat(http.call("/mcp/files", http.initialize("/mcp/files"), "args", ""))
+                    .isEqualTo("here");
+        }
+    }
+
+    /** Runs an app on the tests' class path, less the jars whose names match. */
+    private AppProcess without(String jars, String... args) throws IOException {
+        List<String> command = new ArrayList<>(Jvm.command(Bare.class, args));
         int classPath = command.indexOf("-cp") + 1;
         command.set(
                 classPath,
                 Stream.of(command.get(classPath).split(File.pathSeparator))
                         .filter(jar -> !new File(jar).getName().matches(jars))
                         .collect(Collectors.joining(File.pathSeparator)));
-
-        try (AppProcess bare = new AppProcess(directory, command)) {
-            assertThat(bare.exitCode()).as(bare.stdout()).isZero();
-            assertThat(bare.stdout()).contains("Started");
-        }
+        return new AppProcess(directory, command);
     }
 
     @EnableAutoConfiguration
@@ -128,10 +154,7 @@ class BackOffIT {
 
         @Bean
         McpServerTransportProvider transport() {
-            return new StdioServerTransportProvider(ServiceLoader.load(McpJsonMapperSupplier.class)
-                    .findFirst()
-                    .orElseThrow()
-                    .get());
+            return new StdioServerTransportProvider(Apps.mapper());
         }
     }
 

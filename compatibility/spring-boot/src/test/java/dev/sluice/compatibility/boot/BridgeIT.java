@@ -45,10 +45,10 @@ class BridgeIT {
 
     @Test
     void stoppingTheAppEndsStreamsLetsARunningCallFinishAndClosesTheChildren(@TempDir Path directory) throws Exception {
-        mount("busy", "drain-timeout=1h");
+        mount("busy", "drain-timeout=2m");
         mount("idle");
         ConfigurableApplicationContext context =
-                app.with("spring.lifecycle.timeout-per-shutdown-phase=1h").start();
+                app.with("spring.lifecycle.timeout-per-shutdown-phase=3m").start();
         Http http = app.http();
         Path release = directory.resolve("release");
         String busy = http.initialize("/mcp/busy");
@@ -57,7 +57,8 @@ class BridgeIT {
         Stream<String> call = http.stream("/mcp/busy", busy, Messages.call(1, "hold", "value", release.toString()));
         assertThat(Apps.children()).hasSize(2);
 
-        CompletableFuture<Void> stopped = CompletableFuture.runAsync(context::close);
+        // Not on the common pool, which may have one thread, and on which the HTTP client completes its futures.
+        CompletableFuture<Void> stopped = CompletableFuture.runAsync(context::close, task -> new Thread(task).start());
 
         // Each of these returns at the stream's end, and would throw if the connection were cut instead.
         assertThat(busyEvents.toList()).noneMatch(line -> line.contains("released"));

@@ -15,6 +15,10 @@ record Http(String port) {
     private static final HttpClient CLIENT =
             HttpClient.newBuilder().version(HttpClient.Version.HTTP_1_1).build();
 
+    static Http fromLog(String log) {
+        return new Http(log.replaceAll("(?s).*Netty started on port (\\d+).*", "$1"));
+    }
+
     JsonNode json(String path) {
         return Messages.parse(send(request(path)).body());
     }

@@ -5,8 +5,10 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static org.awaitility.Awaitility.await;
 
+import dev.sluice.mcp.SluiceClientTransport;
 import io.modelcontextprotocol.client.McpAsyncClient;
 import io.modelcontextprotocol.client.McpSyncClient;
+import io.modelcontextprotocol.client.transport.ServerParameters;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -15,8 +17,10 @@ import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.extension.RegisterExtension;
 import org.junit.jupiter.api.io.TempDir;
 import org.springframework.ai.mcp.SyncMcpToolCallbackProvider;
+import org.springframework.ai.mcp.client.common.autoconfigure.NamedClientMcpTransport;
 import org.springframework.ai.mcp.client.common.autoconfigure.properties.McpClientCommonProperties;
 import org.springframework.context.ApplicationContext;
+import org.springframework.context.annotation.Bean;
 import tools.jackson.databind.JsonNode;
 
 /** Connections that cannot start. */
@@ -103,6 +107,25 @@ class OptionalIT {
         Files.createDirectory(later);
 
         assertThat(app.call("lazy", "cwd", "")).endsWith("later");
+    }
+
+    @Test
+    void aTransportThatIsNotTheStartersIsInitializedAsBefore() {
+        app.with(MISSING, "sluice.client.connections.missing.optional=true").start(OtherTransport.class);
+
+        assertThat(app.clients())
+                .extracting(client -> client.getServerInfo().name())
+                .containsExactly("other");
+        app.clients().get(0).closeGracefully();
+    }
+
+    static class OtherTransport {
+        @Bean
+        List<NamedClientMcpTransport> others() {
+            ServerParameters server =
+                    ServerParameters.builder("node").args(Apps.SERVER, "other").build();
+            return List.of(new NamedClientMcpTransport("other", new SluiceClientTransport(server, Apps.mapper())));
+        }
     }
 
     private static void assertFailed(JsonNode health, String name, String cause) {

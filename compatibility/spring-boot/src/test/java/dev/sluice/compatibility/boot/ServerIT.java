@@ -92,7 +92,7 @@ class ServerIT {
                 server("--server.address=127.0.0.1", "--server.port=0", "--sluice.server.exit-on-close=false")) {
             app.endInput();
             app.awaitStderr("Started App");
-            Http http = new Http(app.stderr().replaceAll("(?s).*Netty started on port (\\d+).*", "$1"));
+            Http http = Http.fromLog(app.stderr());
 
             await().during(Duration.ofSeconds(3))
                     .atMost(Duration.ofMinutes(1))
