@@ -68,6 +68,12 @@
       <version>0.17.0</version>
       <scope>provided</scope>
     </dependency>
+    <dependency>
+      <groupId>org.apache.logging.log4j</groupId>
+      <artifactId>log4j-core</artifactId>
+      <version>2.24.3</version>
+      <scope>provided</scope>
+    </dependency>
     <!-- The two types that Boot 4 and Spring AI 2 have under new names. -->
     <dependency>
       <groupId>org.springframework.boot</groupId>

@@ -8,6 +8,7 @@ import org.springframework.boot.context.event.ApplicationEnvironmentPreparedEven
 import org.springframework.boot.context.logging.LoggingApplicationListener;
 import org.springframework.context.ApplicationListener;
 import org.springframework.core.Ordered;
+import org.springframework.util.ClassUtils;
 
 /** Points {@code System.out} at stderr once a stdio server's properties are loaded, before its banner and first log line. */
 final class StdoutClaim implements ApplicationListener<ApplicationEnvironmentPreparedEvent>, Ordered {
@@ -23,6 +24,10 @@ final class StdoutClaim implements ApplicationListener<ApplicationEnvironmentPre
         if (StdioServerCondition.holds(event.getEnvironment())) {
             PrintStream stdout = System.out;
             StdioServerTransport.claimStdout();
+            if (!stdout.equals(System.out)
+                    && ClassUtils.isPresent("org.apache.logging.log4j.core.LoggerContext", null)) {
+                Log4jConsole.reopen();
+            }
             event.getSpringApplication()
                     .addInitializers(context -> context.addBeanFactoryPostProcessor(beans -> giveBack(stdout, beans)));
         }

@@ -5,12 +5,18 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.awaitility.Awaitility.await;
 
 import dev.sluice.transport.testkit.internal.Jvm;
+import java.io.File;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Duration;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.concurrent.TimeUnit;
+import java.util.stream.Collectors;
+import java.util.stream.Stream;
+import org.springframework.boot.SpringApplication;
+import org.springframework.boot.autoconfigure.EnableAutoConfiguration;
 import tools.jackson.databind.JsonNode;
 
 /** An app in a process of its own, with its stdout and stderr in files. */
@@ -35,6 +41,25 @@ final class AppProcess implements AutoCloseable {
     /** The command that runs {@link App} from its executable jar. */
     static List<String> jar(String... args) {
         return Jvm.jar(Path.of(System.getProperty("app.jar")), args);
+    }
+
+    /** Runs an app with no beans of its own on the tests' class path, plus the directory, less the jars that match. */
+    static AppProcess without(Path directory, String jars, String... args) throws IOException {
+        List<String> command = new ArrayList<>(Jvm.command(Bare.class, args));
+        int classPath = command.indexOf("-cp") + 1;
+        command.set(
+                classPath,
+                Stream.of(command.get(classPath).split(File.pathSeparator))
+                        .filter(jar -> !new File(jar).getName().matches(jars))
+                        .collect(Collectors.joining(File.pathSeparator, directory + File.pathSeparator, "")));
+        return new AppProcess(directory, command);
+    }
+
+    @EnableAutoConfiguration
+    static class Bare {
+        public static void main(String[] args) {
+            SpringApplication.run(Bare.class, args);
+        }
     }
 
     void send(String... lines) throws IOException {

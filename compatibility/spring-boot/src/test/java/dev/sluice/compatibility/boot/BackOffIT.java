@@ -7,13 +7,8 @@ import dev.sluice.transport.testkit.internal.Jvm;
 import io.modelcontextprotocol.client.transport.StdioClientTransport;
 import io.modelcontextprotocol.server.transport.StdioServerTransportProvider;
 import io.modelcontextprotocol.spec.McpServerTransportProvider;
-import java.io.File;
-import java.io.IOException;
 import java.nio.file.Path;
-import java.util.ArrayList;
 import java.util.List;
-import java.util.stream.Collectors;
-import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.extension.RegisterExtension;
 import org.junit.jupiter.api.io.TempDir;
@@ -104,8 +99,8 @@ class BackOffIT {
     @ParameterizedTest
     @ValueSource(strings = {SPRING_AI, "spring-ai-autoconfigure-mcp-server.*"})
     void anAppStartsWithoutTheLibrariesThatItDoesNotUse(String jars) throws Exception {
-        try (AppProcess bare =
-                without(jars + "|.*actuator.*|.*health.*|.*webflux-\\d.*|spring-web.*", NO_WEB, STDIO_SERVER)) {
+        try (AppProcess bare = AppProcess.without(
+                directory, jars + "|.*actuator.*|.*health.*|.*webflux-\\d.*|spring-web.*", NO_WEB, STDIO_SERVER)) {
             assertThat(bare.exitCode()).as(bare.stdout()).isZero();
             assertThat(bare.stdout()).contains("Started");
         }
@@ -113,7 +108,8 @@ class BackOffIT {
 
     @Test
     void aBridgeNeedsNeitherSpringAiNorTheSdk() throws Exception {
-        try (AppProcess bare = without(
+        try (AppProcess bare = AppProcess.without(
+                directory,
                 SPRING_AI,
                 "--server.address=127.0.0.1",
                 "--server.port=0",
@@ -124,25 +120,6 @@ class BackOffIT {
 
             assertThat(http.call("/mcp/files", http.initialize("/mcp/files"), "args", ""))
                     .isEqualTo("here");
-        }
-    }
-
-    /** Runs an app on the tests' class path, less the jars whose names match. */
-    private AppProcess without(String jars, String... args) throws IOException {
-        List<String> command = new ArrayList<>(Jvm.command(Bare.class, args));
-        int classPath = command.indexOf("-cp") + 1;
-        command.set(
-                classPath,
-                Stream.of(command.get(classPath).split(File.pathSeparator))
-                        .filter(jar -> !new File(jar).getName().matches(jars))
-                        .collect(Collectors.joining(File.pathSeparator)));
-        return new AppProcess(directory, command);
-    }
-
-    @EnableAutoConfiguration
-    static class Bare {
-        public static void main(String[] args) {
-            SpringApplication.run(Bare.class, args);
         }
     }
 

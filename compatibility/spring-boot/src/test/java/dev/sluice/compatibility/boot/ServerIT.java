@@ -111,6 +111,24 @@ class ServerIT {
     }
 
     @Test
+    void aConsoleAppenderThatLog4jOpenedBeforeTheAppStartedMovesToStderrToo() throws Exception {
+        Files.writeString(directory.resolve("log4j2.xml"), """
+                <Configuration>
+                  <Appenders><Console name="out"><PatternLayout pattern="Log4j: %m%n"/></Console></Appenders>
+                  <Loggers><Root level="info"><AppenderRef ref="out"/></Root></Loggers>
+                </Configuration>
+                """);
+        try (AppProcess app = AppProcess.without(
+                directory, "logback-.*|log4j-to-slf4j-.*", NO_WEB, "--spring.ai.mcp.server.stdio=true")) {
+            app.endInput();
+
+            assertThat(app.exitCode()).as(app.stderr()).isZero();
+            assertThat(app.stdout()).isEmpty();
+            assertThat(app.stderr()).contains("Log4j: Started");
+        }
+    }
+
+    @Test
     void aBootClientCallsABootServerAlsoWhileItsJvmShutsDown() throws Exception {
         List<String> server = AppProcess.jar(NO_WEB, "--spring.ai.mcp.server.stdio=true");
         Files.writeString(
