@@ -35,6 +35,11 @@ record GivenStreams(InputStream in, OutputStream out) implements Endpoint {
 
     @Override
     public void endInput(ReadLoop reader, Deadline deadline) {
+        if (in instanceof ScriptedInput scripted && scripted.staysOpen()) {
+            // As a client does, which reads on to the end of what its child has written.
+            reader.finish(deadline, 1000);
+            return;
+        }
         reader.stop();
         if (in instanceof ScriptedInput scripted) {
             scripted.close();

@@ -1,12 +1,14 @@
 package dev.sluice.transport;
 
 import static dev.sluice.transport.testkit.internal.Messages.json;
+import static dev.sluice.transport.testkit.internal.Waits.eventually;
 import static java.nio.charset.StandardCharsets.ISO_8859_1;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static org.assertj.core.api.Assertions.catchThrowable;
 
+import java.lang.ref.WeakReference;
 import java.nio.ByteBuffer;
 import java.nio.charset.StandardCharsets;
 import java.util.HexFormat;
@@ -93,6 +95,23 @@ class JsonLinesCodecTest {
                         .code())
                 .isEqualTo(-32700);
         assertThatThrownBy(() -> JsonLines.encode(json("{}").set("a", deepest))).isInstanceOf(TransportException.class);
+    }
+
+    @Test
+    void everNewLongNamesAreNotRemembered() {
+        WeakReference<String> name = new WeakReference<>(decode("{\"" + "a".repeat(1000) + "\":0}")
+                .propertyNames()
+                .iterator()
+                .next());
+
+        for (int n = 0; n < 300; n++) {
+            decode("{\"" + n + "b".repeat(1000) + "\":0}");
+        }
+
+        eventually(() -> {
+            System.gc();
+            assertThat(name.get()).isNull();
+        });
     }
 
     @Test

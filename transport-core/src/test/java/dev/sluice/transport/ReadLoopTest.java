@@ -145,6 +145,47 @@ class ReadLoopTest extends ScriptedTransport {
     }
 
     @Test
+    void aReadThatDoesNotEndIsGivenUpAndThenInterrupted() {
+        in.give(note(0)).stayOpen();
+        Recorder<JsonNode> inbound = Recorder.of(start(Role.CLIENT).inbound());
+
+        transport.close().block(PATIENCE);
+
+        assertThat(inbound.end()).isCompleted();
+        assertThat(errors).isEmpty();
+    }
+
+    @Test
+    void aFaultInWhatIsReadDuringACloseIsStillReported() {
+        IOException failure = new IOException("Input/output error");
+        in.give(note(0)).fail(failure).stayOpen();
+
+        start(Role.CLIENT).close().block(PATIENCE);
+
+        assertThat(failureOf(transport.inbound().then())).hasCause(failure);
+        eventually(() -> assertThat(errors)
+                .singleElement()
+                .extracting(Throwable::getCause)
+                .isSameAs(failure));
+    }
+
+    @Test
+    void whatACloseReadsWithNoDemandIsBounded() {
+        in.give("{}\n".repeat(1_000_000)).stayOpen();
+
+        start(Role.CLIENT).close().block(PATIENCE);
+
+        assertThat(in.bytesRead()).isEqualTo(21 * 64 * 1024);
+    }
+
+    @Test
+    void aLineThatEndsWithinAByteOrderMarkIsJunkLikeAnyOther() {
+        in.give(new byte[] {'{', '}', '\n', (byte) 0xEF, '\n'}).end();
+
+        assertThat(start(Role.CLIENT).inbound().collectList().block(PATIENCE)).containsExactly(json("{}"));
+    }
+
+    @Test
     void anInterruptFlagThatACallbackLeavesSetHarmsNothing() {
         in.give(note(0)).give(note(1)).end();
 

@@ -17,6 +17,7 @@ final class ScriptedInput extends InputStream {
 
     private final BlockingDeque<Object> steps = new LinkedBlockingDeque<>();
     private final AtomicLong bytesRead = new AtomicLong();
+    private volatile boolean staysOpen;
 
     ScriptedInput give(String text) {
         return give(text.getBytes(UTF_8));
@@ -40,6 +41,15 @@ final class ScriptedInput extends InputStream {
     ScriptedInput fail(Throwable failure) {
         steps.add(failure);
         return this;
+    }
+
+    /** Makes it ignore a close, so that only an interrupt ends a read. */
+    void stayOpen() {
+        staysOpen = true;
+    }
+
+    boolean staysOpen() {
+        return staysOpen;
     }
 
     long bytesRead() {
@@ -78,6 +88,8 @@ final class ScriptedInput extends InputStream {
 
     @Override
     public void close() {
-        steps.addFirst(new IOException("Stream closed"));
+        if (!staysOpen) {
+            steps.addFirst(new IOException("Stream closed"));
+        }
     }
 }

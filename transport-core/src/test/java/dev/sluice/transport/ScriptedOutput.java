@@ -19,7 +19,7 @@ final class ScriptedOutput extends OutputStream {
     private final ByteArrayOutputStream unflushed = new ByteArrayOutputStream();
     private final List<Flush> flushes = new ArrayList<>();
     private boolean stalled;
-    private IOException failure;
+    private Throwable failure;
     private int writes;
     private boolean closed;
 
@@ -33,7 +33,7 @@ final class ScriptedOutput extends OutputStream {
         notifyAll();
     }
 
-    synchronized ScriptedOutput fail(IOException cause) {
+    synchronized ScriptedOutput fail(Throwable cause) {
         failure = cause;
         resume();
         return this;
@@ -62,8 +62,11 @@ final class ScriptedOutput extends OutputStream {
     public synchronized void write(byte[] bytes, int offset, int length) throws IOException {
         writes++;
         Deadline.waitUntil(this, () -> !stalled);
-        if (failure != null) {
-            throw failure;
+        if (failure instanceof IOException broken) {
+            throw broken;
+        }
+        if (failure instanceof Error fatal) {
+            throw fatal;
         }
         unflushed.write(bytes, offset, length);
     }

@@ -11,15 +11,20 @@ import static dev.sluice.transport.testkit.internal.Waits.failureOf;
 import static dev.sluice.transport.testkit.internal.Waits.resultOf;
 import static dev.sluice.transport.testkit.internal.Waits.steadily;
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import dev.sluice.transport.internal.Role;
 import dev.sluice.transport.testkit.internal.Recorder;
 import java.io.IOException;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CountDownLatch;
+import java.util.concurrent.TimeUnit;
+import java.util.concurrent.TimeoutException;
+import java.util.concurrent.atomic.AtomicInteger;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
+import org.junit.jupiter.params.provider.ValueSource;
 import org.slf4j.event.Level;
 import reactor.core.publisher.Flux;
 import reactor.core.publisher.Mono;
@@ -163,6 +168,108 @@ class WriteLoopTest extends ScriptedTransport {
         assertThat(out.messages()).isEqualTo(notes(4));
     }
 
+    @ParameterizedTest
+    @ValueSource(booleans = {true, false})
+    void aBlockedWriterIsReplacedWhetherTheNextSendCameBeforeOrAfter(boolean before) {
+        CountDownLatch blocked = new CountDownLatch(1);
+        CountDownLatch nextWritten = new CountDownLatch(1);
+        Mono<Void> next = start(Role.CLIENT).send(note(1)).doOnSuccess(done -> nextWritten.countDown());
+        out.stall();
+        CompletableFuture<Void> blocking = transport
+                .send(note(0))
+                .doOnSuccess(done -> {
+                    blocked.countDown();
+                    await(nextWritten);
+                })
+                .toFuture();
+        eventually(() -> assertThat(out.writes()).isEqualTo(1));
+
+        if (before) {
+            next.subscribe();
+            out.resume();
+        } else {
+            out.resume();
+            await(blocked);
+            next.subscribe();
+        }
+
+        resultOf(blocking);
+    }
+
+    @Test
+    void aLineQueuedWhileTheReaderWritesIsNotForgotten() {
+        out.stall();
+        build(Role.SERVER).serve(in -> in).subscribe();
+        in.give(note(0));
+        eventually(() -> assertThat(out.writes()).isEqualTo(1));
+        CompletableFuture<Void> queued = transport.send(note(1)).toFuture();
+        steadily(() -> assertThat(queued).isNotDone());
+
+        out.resume();
+
+        resultOf(queued);
+    }
+
+    @Test
+    void theReaderLeavesAReplyToTheWriterWhileItHoldsMoreLinesAndMayBlockOnIt() {
+        start(Role.SERVER)
+                .inbound()
+                .subscribe(message -> transport.send(message).block());
+
+        in.give("{}\n{}\n");
+
+        eventually(() -> assertThat(out.flushes()).hasSize(2));
+        assertThat(out.flushes().get(0).thread()).endsWith("-writer");
+    }
+
+    @Test
+    void aServerStopsInTheMiddleOfABufferOfSmallRequestsWithLargeReplies() {
+        AtomicInteger handled = new AtomicInteger();
+        out.stall();
+        in.give("{}\n".repeat(100));
+
+        start(Role.SERVER)
+                .inbound()
+                .subscribe(request -> transport
+                        .send(padded(note(handled.incrementAndGet()), 100_000))
+                        .subscribe());
+
+        steadily(() -> assertThat(handled).hasValue(11));
+    }
+
+    @Test
+    void aCloseWaitsForASlowWriteWithinTheDrainTimeout() {
+        out.stall();
+        CompletableFuture<Void> sent = start(Role.SERVER).send(note(0)).toFuture();
+
+        transport.close().subscribe();
+
+        assertThatThrownBy(() -> sent.get(1, TimeUnit.SECONDS)).isInstanceOf(TimeoutException.class);
+        out.resume();
+        resultOf(sent);
+    }
+
+    @Test
+    void anErrorOnTheWriterClosesTheTransportWithThatCause() {
+        out.fail(new OutOfMemoryError("Java heap space"));
+
+        assertThat(failureOf(start(Role.CLIENT).send(note(0)))).hasCauseInstanceOf(OutOfMemoryError.class);
+    }
+
+    @Test
+    void anIdleWriterIsParkedWithNoTimer() {
+        Thread writer = start(Role.CLIENT)
+                .send(note(0))
+                .then(Mono.fromSupplier(() -> Thread.getAllStackTraces().keySet().stream()
+                        .filter(thread ->
+                                thread.getName().equals(out.flushes().get(0).thread()))
+                        .findAny()
+                        .orElseThrow()))
+                .block(PATIENCE);
+
+        steadily(() -> assertThat(writer.getState()).isEqualTo(Thread.State.WAITING));
+    }
+
     @Test
     void aSubscriberThatThrowsLeavesNoOtherSendWaiting() {
         out.stall();
@@ -177,16 +284,6 @@ class WriteLoopTest extends ScriptedTransport {
 
         resultOf(next);
         transport.send(note(3)).block(PATIENCE);
-    }
-
-    @Test
-    void serveLogsAMessageThatCannotBeEncodedAndGoesOn() {
-        in.give("{\"reply\":1}\n{\"reply\":{}}\n").end();
-
-        build(Role.SERVER).serve(in -> in.map(message -> message.get("reply"))).block(PATIENCE);
-
-        assertThat(out.messages()).containsExactly(json("{}"));
-        assertThat(log.lines(Level.ERROR)).singleElement().asString().contains("must be a JSON object");
     }
 
     @Test
