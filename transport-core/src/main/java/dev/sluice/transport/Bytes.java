@@ -6,7 +6,7 @@ import java.nio.ByteBuffer;
 final class Bytes {
 
     private static final long LOW_BITS = 0x7F7F7F7F7F7F7F7FL;
-    private static final long NEWLINES = 0x0A0A0A0A0A0A0A0AL;
+    private static final long ONES = 0x0101010101010101L;
 
     private Bytes() {}
 
@@ -15,8 +15,7 @@ final class Bytes {
         int end = bytes.limit();
         int at = from;
         for (; at <= end - Long.BYTES; at += Long.BYTES) {
-            long zeroWhereNewline = bytes.getLong(at) ^ NEWLINES;
-            long marks = ~(((zeroWhereNewline & LOW_BITS) + LOW_BITS) | zeroWhereNewline | LOW_BITS);
+            long marks = markZeros(bytes.getLong(at) ^ ('\n' * ONES));
             if (marks != 0) {
                 return at + Long.numberOfLeadingZeros(marks) / Byte.SIZE;
             }
@@ -25,6 +24,34 @@ final class Bytes {
             at++;
         }
         return at;
+    }
+
+    /** The index of the first quote, backslash, control byte or {@code other} from {@code from} on, or the limit. */
+    static int findEscapeOr(char other, ByteBuffer bytes, int from) {
+        int end = bytes.limit();
+        int at = from;
+        for (; at <= end - Long.BYTES; at += Long.BYTES) {
+            long word = bytes.getLong(at);
+            long marks = markZeros(word ^ ('"' * ONES))
+                    | markZeros(word ^ ('\\' * ONES))
+                    | markZeros(word ^ (other * ONES))
+                    | markZeros(word & (0xE0 * ONES));
+            if (marks != 0) {
+                return at + Long.numberOfLeadingZeros(marks) / Byte.SIZE;
+            }
+        }
+        for (; at < end; at++) {
+            byte b = bytes.get(at);
+            if (b == '"' || b == '\\' || b == other || (b & 0xE0) == 0) {
+                break;
+            }
+        }
+        return at;
+    }
+
+    /** Sets the high bit of each byte that is zero, and no other bit. */
+    private static long markZeros(long word) {
+        return ~(((word & LOW_BITS) + LOW_BITS) | word | LOW_BITS);
     }
 
     /** The index of the first byte from {@code from} on that is not ASCII, or the buffer's limit. */

@@ -16,6 +16,7 @@ import tools.jackson.core.ObjectReadContext;
 import tools.jackson.core.StreamReadConstraints;
 import tools.jackson.core.TokenStreamFactory;
 import tools.jackson.core.json.JsonFactory;
+import tools.jackson.core.util.JsonRecyclerPools;
 import tools.jackson.databind.JsonNode;
 import tools.jackson.databind.node.ArrayNode;
 import tools.jackson.databind.node.DecimalNode;
@@ -28,6 +29,7 @@ final class LineDecoder {
     static final int MAX_DEPTH = 500;
 
     private static final JsonNodeFactory NODES = JsonNodeFactory.instance;
+    private static final int LONG_LINE_BYTES = 16 * 1024;
     private static final int LONG_NAME_CHARS = 64;
     private static final int MAX_REMEMBERED_CHARS = 256 * 1024;
     private static final AtomicLong REMEMBERED_CHARS = new AtomicLong();
@@ -43,7 +45,7 @@ final class LineDecoder {
         if (!isUtf8(line)) {
             throw malformed(JsonRpcException.PARSE_ERROR, "is not UTF-8", line);
         }
-        JsonNode value = parse(line);
+        JsonNode value = parse(line.position(Bytes.skipByteOrderMark(line, 0, line.limit())));
         if (!value.isObject()) {
             String problem = value.isArray() ? "is a batch, which MCP does not allow" : "is not a JSON object";
             throw malformed(JsonRpcException.INVALID_REQUEST, problem, line);
@@ -68,10 +70,9 @@ final class LineDecoder {
     }
 
     private static JsonNode parse(ByteBuffer line) {
-        int start = Bytes.skipByteOrderMark(line, 0, line.limit());
         try (JsonParser parser = parsers.createParser(
-                ObjectReadContext.empty(), line.array(), line.arrayOffset() + start, line.limit() - start)) {
-            JsonNode value = read(parser, parser.nextToken());
+                ObjectReadContext.empty(), line.array(), line.arrayOffset() + line.position(), line.remaining())) {
+            JsonNode value = read(parser, parser.nextToken(), line);
             if (parser.nextToken() != null) {
                 throw malformed(JsonRpcException.PARSE_ERROR, "has text after its JSON value", line);
             }
@@ -85,14 +86,14 @@ final class LineDecoder {
         }
     }
 
-    private static JsonNode read(JsonParser parser, @Nullable JsonToken token) {
+    private static JsonNode read(JsonParser parser, @Nullable JsonToken token, ByteBuffer line) {
         if (token == null) {
             throw new IllegalArgumentException("it holds no value");
         }
         return switch (token) {
-            case START_OBJECT -> readObject(parser);
-            case START_ARRAY -> readArray(parser);
-            case VALUE_STRING -> NODES.stringNode(parser.getString());
+            case START_OBJECT -> readObject(parser, line);
+            case START_ARRAY -> readArray(parser, line);
+            case VALUE_STRING -> NODES.stringNode(readString(parser, line));
             case VALUE_NUMBER_INT -> readInteger(parser);
             case VALUE_NUMBER_FLOAT -> readFraction(parser);
             case VALUE_TRUE -> NODES.booleanNode(true);
@@ -102,23 +103,35 @@ final class LineDecoder {
         };
     }
 
-    private static JsonNode readObject(JsonParser parser) {
+    private static JsonNode readObject(JsonParser parser, ByteBuffer line) {
         ObjectNode object = NODES.objectNode();
         for (String name = parser.nextName(); name != null; name = parser.nextName()) {
             if (name.length() > LONG_NAME_CHARS) {
                 noteLongName(name);
             }
-            object.set(name, read(parser, parser.nextToken()));
+            object.set(name, read(parser, parser.nextToken(), line));
         }
         return object;
     }
 
-    private static JsonNode readArray(JsonParser parser) {
+    private static JsonNode readArray(JsonParser parser, ByteBuffer line) {
         ArrayNode array = NODES.arrayNode();
         for (JsonToken token = parser.nextToken(); token != JsonToken.END_ARRAY; token = parser.nextToken()) {
-            array.add(read(parser, token));
+            array.add(read(parser, token, line));
         }
         return array;
+    }
+
+    /** Jackson copies a long string three times. One with no escape, such as an image in Base64, needs one copy. */
+    private static String readString(JsonParser parser, ByteBuffer line) {
+        if (line.remaining() >= LONG_LINE_BYTES) {
+            int start = line.position() + (int) parser.currentTokenLocation().getByteOffset() + 1;
+            int end = Bytes.findEscapeOr('"', line, start);
+            if (end - start >= LONG_LINE_BYTES && end < line.limit() && line.get(end) == '"') {
+                return new String(line.array(), line.arrayOffset() + start, end - start, StandardCharsets.UTF_8);
+            }
+        }
+        return parser.getString();
     }
 
     private static JsonNode readInteger(JsonParser parser) {
@@ -147,6 +160,7 @@ final class LineDecoder {
         return JsonFactory.builder()
                 // With detection on, zero bytes make Jackson read a line as UTF-16.
                 .disable(TokenStreamFactory.Feature.CHARSET_DETECTION)
+                .recyclerPool(JsonRecyclerPools.threadLocalPool())
                 // The line limit bounds strings and names. Jackson's cap on digits stays: their cost is not linear.
                 .streamReadConstraints(StreamReadConstraints.builder()
                         .maxNestingDepth(MAX_DEPTH)

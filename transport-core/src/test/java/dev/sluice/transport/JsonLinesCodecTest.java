@@ -9,15 +9,18 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static org.assertj.core.api.Assertions.catchThrowable;
 
 import java.lang.ref.WeakReference;
+import java.math.BigDecimal;
 import java.nio.ByteBuffer;
 import java.nio.charset.StandardCharsets;
 import java.util.HexFormat;
 import java.util.List;
+import java.util.stream.IntStream;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
 import org.junit.jupiter.params.provider.ValueSource;
 import tools.jackson.databind.JsonNode;
+import tools.jackson.databind.json.JsonMapper;
 import tools.jackson.databind.node.JsonNodeFactory;
 import tools.jackson.databind.node.ObjectNode;
 import tools.jackson.databind.util.RawValue;
@@ -95,6 +98,48 @@ class JsonLinesCodecTest {
                         .code())
                 .isEqualTo(-32700);
         assertThatThrownBy(() -> JsonLines.encode(json("{}").set("a", deepest))).isInstanceOf(TransportException.class);
+    }
+
+    @ParameterizedTest
+    @ValueSource(ints = {0, 7, 60, 20_000})
+    void everyCharacterIsWrittenAndReadAsJacksonWouldAtAnyLengthOfString(int padding) {
+        IntStream.concat(
+                        IntStream.range(0, 0x101),
+                        IntStream.of(0x7FF, 0x800, 0x2028, 0xD800, 0xDFFF, 0xFFFF, 0x10000, 0x10FFFF))
+                .forEach(c -> {
+                    String text = "x".repeat(padding) + Character.toString(c) + "y".repeat(c % 10);
+                    ObjectNode message = json("{'n':1}").put("a", text).put("b", text);
+                    message.putArray("c").add(text).add("?" + text);
+                    String line = text(JsonLines.encode(message));
+                    // Behind a byte-order mark, and away from the start of its array.
+                    ByteBuffer shifted = UTF_8.encode("junk\uFEFF" + line.replace("\"b\":", "\"b\" : "))
+                            .position(4);
+
+                    assertThat(JsonMapper.shared().readTree(line)).isEqualTo(message);
+                    assertThat(JsonLines.decode(shifted)).isEqualTo(message);
+                });
+    }
+
+    @ParameterizedTest
+    @ValueSource(strings = {"", "\t\"}", "\\q\"}", "\"", "\"x}"})
+    void aLongStringThatEndsBadlyIsAParseError(String end) {
+        assertThat(refusal(UTF_8.encode("{\"a\":\"" + "x".repeat(20_000) + end)).code())
+                .isEqualTo(-32700);
+    }
+
+    @Test
+    void everyKindOfNumberIsWrittenAsJacksonWould() {
+        ObjectNode numbers = json("{}")
+                .put("short", (short) -1)
+                .put("long", Long.MIN_VALUE)
+                .put("float", 0.1f)
+                .put("double", 1e-7)
+                .put("decimal", new BigDecimal("1E+3"))
+                .put("nan", Double.NaN)
+                .put("infinite", Float.NEGATIVE_INFINITY)
+                .put("bytes", new byte[100]);
+
+        assertThat(text(JsonLines.encode(numbers))).isEqualTo(numbers + "\n");
     }
 
     @Test

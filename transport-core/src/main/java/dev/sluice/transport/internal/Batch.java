@@ -5,6 +5,7 @@ import java.io.OutputStream;
 import java.nio.ByteBuffer;
 import java.util.List;
 import java.util.concurrent.atomic.AtomicInteger;
+import java.util.function.IntConsumer;
 import reactor.core.publisher.MonoSink;
 
 /** Lines that are written together and flushed once. Each send is settled once, whichever threads race to do it. */
@@ -28,8 +29,11 @@ final class Batch {
         return total;
     }
 
-    /** Writes in pieces of the staging buffer's size: the JDK copies each write to native memory as a whole. */
-    void writeTo(OutputStream out, byte[] staging) throws IOException {
+    /**
+     * Writes in pieces of the staging buffer's size, since the JDK copies each write to native memory as a whole. Tells
+     * the size of each piece but the last.
+     */
+    void writeTo(OutputStream out, byte[] staging, IntConsumer progress) throws IOException {
         int staged = 0;
         for (Line line : lines) {
             ByteBuffer bytes = line.bytes();
@@ -37,6 +41,7 @@ final class Batch {
             while (at < bytes.limit()) {
                 if (staged == staging.length) {
                     out.write(staging);
+                    progress.accept(staged);
                     staged = 0;
                 }
                 int piece = Math.min(bytes.limit() - at, staging.length - staged);

@@ -150,14 +150,18 @@ public final class Inbound<T> extends Flux<JsonNode> {
     private void leave() {
         synchronized (lock) {
             deliverer = null;
-            changed();
+            if (ended) {
+                changed();
+            }
         }
     }
 
     private void addDemand(long count) {
         synchronized (lock) {
             demand = Operators.addCap(demand, count);
-            changed();
+            if (deliverer != Thread.currentThread()) {
+                changed();
+            }
         }
     }
 

@@ -30,6 +30,9 @@ public final class Outbound {
     /** Counts the waiting lines and those being written. Changed under the lock. */
     private volatile long pendingBytes;
 
+    /** How much of the batch that is being written has left already. */
+    private long progress;
+
     Outbound(long maxPendingBytes) {
         this.maxPendingBytes = maxPendingBytes;
     }
@@ -72,11 +75,19 @@ public final class Outbound {
         }
     }
 
+    void progressed(int bytes) {
+        synchronized (lock) {
+            progress += bytes;
+            lock.notifyAll();
+        }
+    }
+
     /** Gives the right to write back, and returns whether more lines wait. */
     boolean written(Batch batch) {
         synchronized (lock) {
             if (writing == batch) {
                 writing = null;
+                progress = 0;
                 pendingBytes = pendingBytes - batch.bytes();
                 lock.notifyAll();
             }
@@ -84,10 +95,10 @@ public final class Outbound {
         }
     }
 
-    /** Waits until at most this much is pending, or until the condition holds when {@link #wake} is called. */
-    void awaitPendingAtMost(long bytes, BooleanSupplier orElse) {
+    /** Waits until at most this much is unwritten, or until the condition holds when {@link #wake} is called. */
+    void awaitUnwrittenAtMost(long bytes, BooleanSupplier orElse) {
         synchronized (lock) {
-            Deadline.waitUntil(lock, () -> pendingBytes <= bytes || orElse.getAsBoolean());
+            Deadline.waitUntil(lock, () -> pendingBytes - progress <= bytes || orElse.getAsBoolean());
         }
     }
 

@@ -100,7 +100,7 @@ final class WriteLoop {
     /** Keeps a server from taking on more work while its client does not read the replies. */
     void holdReaderWhileBehind() {
         if (holdsReader && outbound.pendingBytes() > maxBacklogBytes) {
-            outbound.awaitPendingAtMost(maxBacklogBytes, () -> !holdsReader);
+            outbound.awaitUnwrittenAtMost(maxBacklogBytes, () -> !holdsReader);
         }
     }
 
@@ -174,7 +174,7 @@ final class WriteLoop {
 
     private boolean write(Batch batch) {
         try {
-            batch.writeTo(out, staging);
+            batch.writeTo(out, staging, outbound::progressed);
             return true;
         } catch (IOException | RuntimeException e) {
             // The batch keeps the right to write, so nothing follows a line that may be torn.

@@ -36,8 +36,9 @@ class OutboundTest {
         outbound.add(line());
         outbound.take();
         outbound.add(line());
-        outbound.awaitPendingAtMost(20, () -> false);
-        CompletableFuture<Void> reader = CompletableFuture.runAsync(() -> outbound.awaitPendingAtMost(19, () -> false));
+        outbound.awaitUnwrittenAtMost(20, () -> false);
+        CompletableFuture<Void> reader =
+                CompletableFuture.runAsync(() -> outbound.awaitUnwrittenAtMost(19, () -> false));
         steadily(() -> assertThat(reader).isNotDone());
 
         assertThat(outbound.abort(cause)).hasSize(2);
@@ -46,6 +47,23 @@ class OutboundTest {
         assertThatThrownBy(() -> outbound.add(line())).hasCause(cause);
         outbound.seal(new IOException("later"));
         assertThatThrownBy(() -> outbound.add(line())).hasCause(cause);
+    }
+
+    @Test
+    void theReaderGoesOnOnceEnoughOfALongBatchHasLeft() {
+        for (int round = 0; round < 2; round++) {
+            outbound.add(line());
+            Batch batch = outbound.take();
+            CompletableFuture<Void> reader =
+                    CompletableFuture.runAsync(() -> outbound.awaitUnwrittenAtMost(4, () -> false));
+            outbound.progressed(5);
+            steadily(() -> assertThat(reader).isNotDone());
+
+            outbound.progressed(1);
+
+            resultOf(reader);
+            outbound.written(batch);
+        }
     }
 
     private static Batch.Line line() {
