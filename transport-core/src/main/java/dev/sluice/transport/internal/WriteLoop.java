@@ -15,7 +15,8 @@ import org.jspecify.annotations.Nullable;
  *
  * <ul>
  *   <li>The writer thread takes all that wait, and flushes once for them.
- *   <li>While the reader has more lines to deliver the output is <em>corked</em>: the writer lingers for their replies.
+ *   <li>While a server's reader has more lines to deliver the output is <em>corked</em>: the writer lingers for their
+ *       replies. A client's never is, or its callers and its server would take turns where they can overlap.
  *   <li>A server's reader writes a lone small reply itself, as a hand-off would add a third to the round trip.
  *   <li>A send completes on the thread that wrote it. If a subscriber blocks the writer there, a new one takes over.
  * </ul>
@@ -84,7 +85,7 @@ final class WriteLoop {
     }
 
     void beforeMessage(boolean more) {
-        if (corked != more) {
+        if (role == Role.SERVER && corked != more) {
             corked = more;
         }
         holdReaderWhileBehind();
