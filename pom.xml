@@ -31,6 +31,7 @@
     <module>examples/manual</module>
     <module>compatibility/sdk-0.17</module>
     <module>compatibility/spring-boot</module>
+    <module>compatibility/release</module>
     <module>benchmarks</module>
   </modules>
 

@@ -33,8 +33,9 @@ public final class Consumer {
     }
 
     private static JsonNode ask(List<String> server) {
-        JsonRpcPeer peer =
-                JsonRpcPeer.builder(StdioClientTransport.builder(server).build()).build();
+        JsonRpcPeer peer = JsonRpcPeer.builder(
+                        StdioClientTransport.builder(server).build())
+                .build();
         return peer.start()
                 .then(peer.request("where", null))
                 .delayUntil(answer -> peer.close())
