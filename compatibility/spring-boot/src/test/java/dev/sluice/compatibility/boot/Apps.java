@@ -1,5 +1,6 @@
 package dev.sluice.compatibility.boot;
 
+import dev.sluice.transport.testkit.internal.NodePackages;
 import io.modelcontextprotocol.client.McpSyncClient;
 import io.modelcontextprotocol.json.McpJsonMapper;
 import io.modelcontextprotocol.json.McpJsonMapperSupplier;
@@ -14,6 +15,7 @@ import java.util.Map;
 import java.util.ServiceLoader;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.extension.AfterEachCallback;
+import org.junit.jupiter.api.extension.BeforeEachCallback;
 import org.junit.jupiter.api.extension.ExtensionContext;
 import org.springframework.boot.SpringBootConfiguration;
 import org.springframework.boot.autoconfigure.EnableAutoConfiguration;
@@ -23,7 +25,7 @@ import org.springframework.core.env.StandardEnvironment;
 import org.springframework.core.env.SystemEnvironmentPropertySource;
 
 /** Runs a Boot app in the test's own JVM, with children from {@code server.mjs}, and closes it after the test. */
-final class Apps implements AfterEachCallback {
+final class Apps implements BeforeEachCallback, AfterEachCallback {
 
     static final String SERVER =
             Path.of("../src/test/node/server.mjs").toAbsolutePath().normalize().toString();
@@ -108,6 +110,11 @@ final class Apps implements AfterEachCallback {
 
     static Stream<ProcessHandle> children() {
         return ProcessHandle.current().children().filter(ProcessHandle::isAlive);
+    }
+
+    @Override
+    public void beforeEach(ExtensionContext test) {
+        NodePackages.requireNode();
     }
 
     @Override

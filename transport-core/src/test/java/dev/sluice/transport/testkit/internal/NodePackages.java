@@ -20,16 +20,10 @@ public final class NodePackages {
     private NodePackages() {}
 
     /**
-     * Returns the directory that holds {@code node_modules} and a copy of the files in {@code src/test/node}. Without
-     * Node the calling test is skipped, or in CI failed.
+     * Returns the directory that holds {@code node_modules} and a copy of the files in {@code src/test/node}.
      */
     public static synchronized Path install() {
-        if (!hasNpm()) {
-            String message = "Node and npm are not on the PATH, so this test against another SDK cannot run";
-            assertThat(System.getenv("CI")).as(message).isNotEqualTo("true");
-            System.err.println("Skipped: " + message);
-            assumeTrue(false, message);
-        }
+        requireNode();
         try {
             Files.createDirectories(TARGET);
             try (var files = Files.list(SOURCE)) {
@@ -46,6 +40,16 @@ public final class NodePackages {
             return TARGET;
         } catch (IOException e) {
             throw new UncheckedIOException(e);
+        }
+    }
+
+    /** Without Node the calling test is skipped, or in CI failed. */
+    public static void requireNode() {
+        if (!hasNpm()) {
+            String message = "Node and npm are not on the PATH, so this test cannot run";
+            assertThat(System.getenv("CI")).as(message).isNotEqualTo("true");
+            System.err.println("Skipped: " + message);
+            assumeTrue(false, message);
         }
     }
 
