@@ -97,7 +97,7 @@ public final class Deadline {
     }
 
     /** Waits once on the monitor, which the caller holds. */
-    public static void waitOn(Object monitor, long nanos) {
+    private static void waitOn(Object monitor, long nanos) {
         try {
             TimeUnit.NANOSECONDS.timedWait(monitor, nanos);
         } catch (InterruptedException ignored) {

@@ -22,11 +22,6 @@ public abstract class RawConnection implements Connection {
         out = toTransport;
     }
 
-    public final void writeBytes(byte[] bytes) throws IOException {
-        out.write(bytes);
-        out.flush();
-    }
-
     @Override
     public final void write(JsonNode message) throws IOException {
         ByteBuffer line = JsonLines.encode(message);
