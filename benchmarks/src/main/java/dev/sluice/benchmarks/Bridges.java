@@ -6,7 +6,6 @@ import java.net.ConnectException;
 import java.time.Duration;
 import java.util.Collections;
 import java.util.List;
-import java.util.Map;
 import java.util.concurrent.Callable;
 import java.util.concurrent.ExecutionException;
 import java.util.concurrent.ExecutorService;
@@ -21,8 +20,10 @@ final class Bridges {
     /** Always free, since the network namespace is new. */
     private static final int FIRST_PORT = 8000;
 
+    private static final int TURNS = 7;
+
     private final Settings settings;
-    private int port = FIRST_PORT;
+    private int nextPort = FIRST_PORT;
 
     private Bridges(Settings settings) {
         this.settings = settings;
@@ -36,7 +37,7 @@ final class Bridges {
                             + ". It must have only loopback; benchmarks/run makes such a namespace.");
         }
         Comparison bridges =
-                new Comparison(settings, List.of("sluice", "supergateway"), new Bridges(settings)::measure);
+                new Comparison(settings, List.of("sluice", "supergateway"), TURNS, new Bridges(settings)::start);
         for (Figure figure : List.of(Figure.CALLS_TOGETHER, Figure.CALLS_ALONE)) {
             bridges.target(figure, "sluice", "supergateway", 1, 3);
         }
@@ -46,24 +47,22 @@ final class Bridges {
         bridges.print();
     }
 
-    private Map<Figure, Double> measure(String name) throws Exception {
-        port++;
-        try (Launched bridge = new Launched(name + "-bridge", command(name), Duration.ofMinutes(3))) {
-            String session = openSession(bridge);
-            AtomicLong ids = new AtomicLong();
+    private Subject start(String name, Round round) throws Exception {
+        int port = nextPort++;
+        Launched bridge = round.keep(new Launched(name + "-bridge", command(name, port), Duration.ofMinutes(10)));
+        String session = openSession(bridge, port);
+        AtomicLong ids = new AtomicLong();
+        Callers callers = (count, time) -> {
             try {
-                return Load.measure(
-                        (callers, time) -> load(session, ids, callers, time),
-                        bridge.process().toHandle(),
-                        settings.seconds(16),
-                        settings.seconds(3));
+                return load(port, session, ids, count, time);
             } catch (ExecutionException e) {
                 throw bridge.failure("failed a call: " + e.getCause());
             }
-        }
+        };
+        return callers.warmUp(bridge, settings.seconds(16), settings);
     }
 
-    private List<String> command(String name) {
+    private List<String> command(String name, int port) {
         List<String> child = Programs.floor(List.of());
         if (name.equals("sluice")) {
             List<String> bridge =
@@ -87,7 +86,7 @@ final class Bridges {
                 "" + port);
     }
 
-    private String openSession(Launched bridge) throws IOException, InterruptedException {
+    private static String openSession(Launched bridge, int port) throws IOException, InterruptedException {
         while (bridge.process().isAlive()) {
             try (HttpConnection connection = new HttpConnection(port, "")) {
                 String reply = connection.post(Echo.INITIALIZE);
@@ -103,7 +102,8 @@ final class Bridges {
         throw bridge.failure("ended before it listened");
     }
 
-    private Load load(String session, AtomicLong ids, int callers, Duration time) throws Exception {
+    private static Load.Result load(int port, String session, AtomicLong ids, int callers, Duration time)
+            throws Exception {
         Load load = new Load();
         Callable<Boolean> caller = () -> {
             try (HttpConnection connection = new HttpConnection(port, session)) {

@@ -1,11 +1,10 @@
 package dev.sluice.benchmarks;
 
-import static java.nio.charset.StandardCharsets.UTF_8;
-
 import java.time.Duration;
+import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
-import java.util.stream.Collectors;
+import java.util.Objects;
 
 /** Clients against the floor server, each in a fresh JVM. */
 final class Clients {
@@ -19,11 +18,21 @@ final class Clients {
             Figure.P99_TOGETHER,
             Figure.MEMORY);
 
+    private static final int TURNS = 9;
+
     private Clients() {}
 
     static void run(Settings settings) throws Exception {
-        Comparison clients =
-                new Comparison(settings, List.of("sluice", "sdk-on-sluice", "sdk"), name -> measure(name, settings));
+        Map<String, List<String>> commands = new LinkedHashMap<>();
+        for (String name : List.of("sluice", "sdk-on-sluice", "sdk")) {
+            commands.put(name, Programs.with(Programs.harness(MeasuredClient.class, settings.jvmFlags()), name));
+        }
+        commands.putAll(settings.also());
+        Comparison clients = new Comparison(
+                settings,
+                commands.keySet(),
+                TURNS,
+                (name, round) -> start(name, Objects.requireNonNull(commands.get(name)), round, settings));
         clients.target(Figure.CALLS_TOGETHER, "sluice", "sdk", 2, 4);
         for (Figure figure : JUDGED) {
             clients.target(figure, "sdk-on-sluice", "sdk", 1, figure.moreIsBetter ? 1.5 : Comparison.NONE);
@@ -31,23 +40,16 @@ final class Clients {
         clients.print();
     }
 
-    private static Map<Figure, Double> measure(String name, Settings settings) throws Exception {
-        List<String> command = Programs.with(
-                Programs.harness(MeasuredClient.class, settings.jvmFlags()),
-                name,
-                settings.seconds(8).toString(),
-                settings.seconds(2).toString());
-        try (Launched client = new Launched(name + "-client", command, Duration.ofMinutes(3))) {
-            Map<Figure, Double> figures = new String(
-                            client.process().getInputStream().readAllBytes(), UTF_8)
-                    .lines()
-                    .filter(line -> line.startsWith(MeasuredClient.PREFIX))
-                    .map(line -> line.split(" ", -1))
-                    .collect(Collectors.toMap(words -> Figure.valueOf(words[1]), words -> Double.valueOf(words[2])));
-            if (client.process().waitFor() != 0 || figures.isEmpty()) {
-                throw client.failure("failed");
-            }
-            return figures;
-        }
+    private static Subject start(String name, List<String> command, Round round, Settings settings) throws Exception {
+        Launched client = round.keep(new Launched(name + "-client", command, Duration.ofMinutes(10)));
+        Callers callers = (count, time) -> {
+            EchoDriver.send(client, count + " " + time);
+            String line;
+            do {
+                line = EchoDriver.readLine(client);
+            } while (!line.startsWith(MeasuredClient.PREFIX));
+            return Load.Result.parse(line.substring(MeasuredClient.PREFIX.length()));
+        };
+        return callers.warmUp(client, settings.seconds(8), settings);
     }
 }

@@ -11,7 +11,7 @@ import java.util.Objects;
 import java.util.function.Function;
 import java.util.stream.Stream;
 
-/** Measures subjects in turn, round after round, and prints their figures and the ratios between them. */
+/** Measures subjects round after round, and prints their figures and the ratios between them. */
 final class Comparison {
 
     static final double NONE = Double.NaN;
@@ -20,24 +20,13 @@ final class Comparison {
     private final Table targets = new Table("figure", "ratio of", "ratio", "must", "aim");
     private final int rounds;
 
-    /** Starts a subject afresh, warms it up and measures it. */
-    interface Measurement {
-        Map<Figure, Double> of(String subject) throws Exception;
-    }
-
-    Comparison(Settings settings, Collection<String> subjects, Measurement measurement) throws Exception {
+    Comparison(Settings settings, Collection<String> subjects, int turns, Round.Starter starter) throws Exception {
         rounds = settings.rounds();
         List<String> order = new ArrayList<>(settings.chosen(subjects));
         order.forEach(subject -> results.put(subject, new EnumMap<>(Figure.class)));
         for (int round = 1; round <= rounds; round++) {
-            for (String subject : order) {
-                System.err.printf("Round %d of %d: %s%n", round, rounds, subject);
-                measurement
-                        .of(subject)
-                        .forEach((figure, value) -> figuresOf(subject)
-                                .computeIfAbsent(figure, key -> new ArrayList<>())
-                                .add(value));
-            }
+            System.err.printf("Round %d of %d: %s%n", round, rounds, String.join(", ", order));
+            Round.run(order, starter, settings.count(turns)).forEach(this::record);
             // No subject always runs first, or always after the same one.
             Collections.reverse(order);
         }
@@ -72,6 +61,12 @@ final class Comparison {
         System.out.println(Samples.legend(rounds));
         table.print();
         targets.print();
+    }
+
+    private void record(String subject, Map<Figure, Double> figures) {
+        figures.forEach((figure, value) -> figuresOf(subject)
+                .computeIfAbsent(figure, key -> new ArrayList<>())
+                .add(value));
     }
 
     private String[] row(String first, Function<String, String> cell) {

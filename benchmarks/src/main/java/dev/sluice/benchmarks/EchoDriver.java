@@ -85,7 +85,7 @@ final class EchoDriver {
     }
 
     /** Makes one call at a time, until both the count and the time are reached. */
-    Load roundTrips(int count, Duration time) throws IOException {
+    Load.Result roundTrips(int count, Duration time) throws IOException {
         Load load = new Load();
         for (int i = 0; i < count || load.isYoungerThan(time); i++) {
             int id = take(1);

@@ -1,44 +1,29 @@
 package dev.sluice.benchmarks;
 
 import java.time.Duration;
-import java.util.Map;
 import org.HdrHistogram.AtomicHistogram;
 import org.HdrHistogram.Histogram;
 
 /** The calls of one timed stretch, from any threads: how many there were, and how long each took. */
 final class Load {
 
-    static final int CALLERS = 64;
-
     private final Histogram nanos = new AtomicHistogram(Duration.ofMinutes(10).toNanos(), 3);
     private final long began = System.nanoTime();
-    private long elapsed;
 
-    /** Keeps that many callers busy for that long. Each makes its next call when its last is answered. */
-    interface Source {
-        Load run(int callers, Duration time) throws Exception;
-    }
+    record Result(long calls, double callsPerSecond, double medianMicros, double p99Micros) {
 
-    /** Warms a client or a bridge up, and measures it with one caller and with many. */
-    static Map<Figure, Double> measure(Source source, ProcessHandle subject, Duration warmUp, Duration time)
-            throws Exception {
-        for (int i = 0; i < 2; i++) {
-            source.run(CALLERS, warmUp.multipliedBy(3).dividedBy(8));
-            source.run(1, warmUp.dividedBy(8));
+        static Result parse(String line) {
+            String[] words = line.split(" ", -1);
+            return new Result(
+                    Long.parseLong(words[0]),
+                    Double.parseDouble(words[1]),
+                    Double.parseDouble(words[2]),
+                    Double.parseDouble(words[3]));
         }
-        Load alone = source.run(1, time);
-        long cpuBefore = Proc.cpuNanos(subject);
-        Load together = source.run(CALLERS, time);
-        long cpu = Proc.cpuNanos(subject) - cpuBefore;
-        return Map.of(
-                Figure.CALLS_ALONE, alone.callsPerSecond(),
-                Figure.MEDIAN, alone.micros(50),
-                Figure.P99, alone.micros(99),
-                Figure.CALLS_TOGETHER, together.callsPerSecond(),
-                Figure.MEDIAN_TOGETHER, together.micros(50),
-                Figure.P99_TOGETHER, together.micros(99),
-                Figure.CPU, cpu / 1e3 / together.nanos.getTotalCount(),
-                Figure.MEMORY, Proc.peakMemoryMib(subject));
+
+        String toLine() {
+            return calls + " " + callsPerSecond + " " + medianMicros + " " + p99Micros;
+        }
     }
 
     void answered(long callBegan) {
@@ -49,16 +34,12 @@ final class Load {
         return System.nanoTime() - began < time.toNanos();
     }
 
-    Load finish() {
-        elapsed = System.nanoTime() - began;
-        return this;
-    }
-
-    double micros(double percentile) {
-        return nanos.getValueAtPercentile(percentile) / 1e3;
-    }
-
-    private double callsPerSecond() {
-        return nanos.getTotalCount() * 1e9 / elapsed;
+    Result finish() {
+        long calls = nanos.getTotalCount();
+        return new Result(
+                calls,
+                calls * 1e9 / (System.nanoTime() - began),
+                nanos.getValueAtPercentile(50) / 1e3,
+                nanos.getValueAtPercentile(99) / 1e3);
     }
 }

@@ -12,6 +12,9 @@ import io.modelcontextprotocol.spec.McpClientTransport;
 import io.modelcontextprotocol.spec.McpSchema.CallToolRequest;
 import io.modelcontextprotocol.spec.McpSchema.CallToolResult;
 import io.modelcontextprotocol.spec.McpSchema.TextContent;
+import java.io.BufferedReader;
+import java.io.InputStreamReader;
+import java.nio.charset.StandardCharsets;
 import java.time.Duration;
 import java.util.List;
 import java.util.Map;
@@ -23,8 +26,8 @@ import reactor.core.publisher.Mono;
 /** The JVM of one client. A caller is a reactive loop and not a thread, since all three clients are asynchronous. */
 final class MeasuredClient {
 
-    /** Tells the figures from what a JVM flag may print. */
-    static final String PREFIX = "figure ";
+    /** Tells the results from what a JVM flag may print. */
+    static final String PREFIX = "result ";
 
     private final AtomicLong calls = new AtomicLong();
     private final Function<String, Mono<Boolean>> echoes;
@@ -35,7 +38,7 @@ final class MeasuredClient {
         this.close = close;
     }
 
-    /** Takes the client's name, the time to warm up and the time to measure. */
+    /** Takes the client's name. Each line of stdin gives a number of callers and a time, and is answered on stdout. */
     public static void main(String[] args) throws Exception {
         // The SDK's threads would keep a failed client alive.
         Thread.currentThread().setUncaughtExceptionHandler((thread, failure) -> {
@@ -43,8 +46,12 @@ final class MeasuredClient {
             System.exit(1);
         });
         MeasuredClient client = connect(args[0], Programs.floor(List.of()));
-        Load.measure(client::run, ProcessHandle.current(), Duration.parse(args[1]), Duration.parse(args[2]))
-                .forEach((figure, value) -> System.out.println(PREFIX + figure + " " + value));
+        BufferedReader orders = new BufferedReader(new InputStreamReader(System.in, StandardCharsets.UTF_8));
+        for (String order = orders.readLine(); order != null; order = orders.readLine()) {
+            String[] words = order.split(" ", -1);
+            Load.Result result = client.run(Integer.parseInt(words[0]), Duration.parse(words[1]));
+            System.out.println(PREFIX + result.toLine());
+        }
         client.close.block();
         System.exit(0);
     }
@@ -79,7 +86,7 @@ final class MeasuredClient {
                 && content.text().equals(text);
     }
 
-    private Load run(int callers, Duration time) {
+    private Load.Result run(int callers, Duration time) {
         Load load = new Load();
         Flux.range(0, callers)
                 .flatMap(

@@ -2,6 +2,7 @@ package dev.sluice.benchmarks;
 
 import dev.sluice.benchmarks.peers.SdkServer;
 import dev.sluice.transport.JsonLines;
+import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Duration;
@@ -16,10 +17,9 @@ import java.util.concurrent.Callable;
 /** Echo servers over real pipes. */
 final class Servers {
 
-    private static final int LAUNCHES = 3;
-    private static final int BURSTS = 3;
+    private static final int TURNS = 5;
     private static final int LARGE_FIRST_ID = 9 * Stencil.FIRST_ID;
-    private static final Duration LIMIT = Duration.ofMinutes(5);
+    private static final Duration LIMIT = Duration.ofMinutes(15);
     private static final List<Figure> HEADLINE =
             List.of(Figure.CALLS, Figure.LARGE, Figure.MEDIAN, Figure.P99, Figure.LAUNCH, Figure.MEMORY);
 
@@ -38,7 +38,8 @@ final class Servers {
         Comparison servers = new Comparison(
                 settings,
                 commands.keySet(),
-                name -> measure(name, Objects.requireNonNull(commands.get(name)), settings));
+                TURNS,
+                (name, round) -> start(name, Objects.requireNonNull(commands.get(name)), round, settings));
         servers.target(Figure.CALLS, "sluice", "floor", 0.8, 1);
         servers.target(Figure.CALLS, "sluice", "sdk", 2.3, Comparison.NONE);
         servers.target(Figure.MEDIAN, "sluice", "floor", 1.15, 1);
@@ -57,47 +58,50 @@ final class Servers {
         System.err.println("The chart is in " + chart);
     }
 
-    private static Map<Figure, Double> measure(String name, List<String> command, Settings settings) throws Exception {
-        List<Double> launches = new ArrayList<>();
-        while (true) {
-            long began = System.nanoTime();
-            try (Launched server = new Launched(name, command, LIMIT)) {
-                EchoDriver.send(server, Echo.INITIALIZE);
-                String reply = EchoDriver.readLine(server);
-                launches.add((System.nanoTime() - began) / 1e6);
-                if (!reply.startsWith("{") || !Echo.parse(reply).path("result").has("protocolVersion")) {
-                    throw server.failure("answered initialize with " + JsonLines.quote(reply));
-                }
-                EchoDriver.send(server, Echo.INITIALIZED);
-                if (launches.size() == settings.count(LAUNCHES)) {
-                    Map<Figure, Double> figures = underLoad(server, settings);
-                    figures.put(Figure.LAUNCH, new Samples(launches).median());
-                    return figures;
-                }
-                // A JVM that is blocked on its stdin is slow to exit.
-                server.process().getOutputStream().close();
-            }
-        }
-    }
-
-    private static Map<Figure, Double> underLoad(Launched server, Settings settings) throws Exception {
+    private static Subject start(String name, List<String> command, Round round, Settings settings) throws Exception {
+        Launched server = round.keep(new Launched(name, command, LIMIT));
+        initialize(server);
+        ProcessHandle process = server.process().toHandle();
         EchoDriver small = new EchoDriver(server, Echo.SMALL, Stencil.FIRST_ID);
         EchoDriver large = new EchoDriver(server, 1 << 20, LARGE_FIRST_ID);
-        for (Load warmUp = new Load(); warmUp.isYoungerThan(settings.seconds(6)); ) {
+        WarmUp.run(process, settings.seconds(6), settings, () -> {
             small.pipelined(settings.count(20_000));
             small.roundTrips(settings.count(2_000), Duration.ZERO);
             large.pipelined(settings.count(4));
+        });
+        return new Subject(server, () -> {
+            Map<Figure, Double> figures = bursts(small, process, settings);
+            Load.Result roundTrips = small.roundTrips(settings.count(2_000), stretch(settings));
+            figures.put(Figure.MEDIAN, roundTrips.medianMicros());
+            figures.put(Figure.P99, roundTrips.p99Micros());
+            figures.put(
+                    Figure.LARGE,
+                    repeat(() -> large.pipelined(settings.count(64)), settings).median());
+            figures.put(Figure.LAUNCH, launchMillis(name + "-launch", command));
+            return figures;
+        });
+    }
+
+    private static double launchMillis(String name, List<String> command) throws IOException {
+        long began = System.nanoTime();
+        try (Launched server = new Launched(name, command, LIMIT)) {
+            long answered = initialize(server);
+            // A JVM that is blocked on its stdin is slow to exit.
+            server.process().getOutputStream().close();
+            return (answered - began) / 1e6;
         }
-        ProcessHandle process = server.process().toHandle();
-        Map<Figure, Double> figures = bursts(small, process, settings);
-        Load roundTrips = small.roundTrips(settings.count(10_000), settings.seconds(1));
-        figures.put(Figure.MEDIAN, roundTrips.micros(50));
-        figures.put(Figure.P99, roundTrips.micros(99));
-        figures.put(
-                Figure.LARGE,
-                repeat(() -> large.pipelined(settings.count(64)), settings).median());
-        figures.put(Figure.MEMORY, Proc.peakMemoryMib(process));
-        return figures;
+    }
+
+    /** Goes through the handshake, and returns the time of the answer. */
+    private static long initialize(Launched server) throws IOException {
+        EchoDriver.send(server, Echo.INITIALIZE);
+        String reply = EchoDriver.readLine(server);
+        long answered = System.nanoTime();
+        if (!reply.startsWith("{") || !Echo.parse(reply).path("result").has("protocolVersion")) {
+            throw server.failure("answered initialize with " + JsonLines.quote(reply));
+        }
+        EchoDriver.send(server, Echo.INITIALIZED);
+        return answered;
     }
 
     private static Map<Figure, Double> bursts(EchoDriver driver, ProcessHandle server, Settings settings)
@@ -118,12 +122,16 @@ final class Servers {
                 Figure.DRIVER, 100.0 * (Proc.cpuNanos(ProcessHandle.current()) - driverCpu) / nanos));
     }
 
-    /** A fast server is through one burst too soon for a steady figure, so bursts fill a second at least. */
+    /** A fast server is through one burst too soon for a steady figure, so bursts fill a stretch. */
     private static Samples repeat(Callable<Double> burst, Settings settings) throws Exception {
         List<Double> rates = new ArrayList<>();
-        for (Load load = new Load(); rates.size() < BURSTS || load.isYoungerThan(settings.seconds(1)); ) {
+        for (Load load = new Load(); rates.isEmpty() || load.isYoungerThan(stretch(settings)); ) {
             rates.add(burst.call());
         }
         return new Samples(rates);
+    }
+
+    private static Duration stretch(Settings settings) {
+        return settings.seconds(1).dividedBy(2);
     }
 }

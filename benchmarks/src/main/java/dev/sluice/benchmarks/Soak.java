@@ -72,7 +72,7 @@ final class Soak {
         JsonRpcPeer peer = Echo.connect(transport);
         AtomicLong serving = new AtomicLong();
         Outcomes outcomes = new Outcomes(
-                peer, Load.CALLERS, result -> serving.set(result.path("pid").asLong(0)));
+                peer, Callers.MANY, result -> serving.set(result.path("pid").asLong(0)));
         Gauges client = new Gauges("client", ProcessHandle.current());
         Random random = new Random(1);
         callUntilAnotherAnswers(outcomes, serving, 0);

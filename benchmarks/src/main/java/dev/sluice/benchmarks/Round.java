@@ -1,0 +1,77 @@
+package dev.sluice.benchmarks;
+
+import java.util.ArrayList;
+import java.util.Collections;
+import java.util.EnumMap;
+import java.util.HashMap;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+
+/** Fresh subjects that take short turns, so that a change in the machine's speed reaches them all alike. */
+final class Round implements AutoCloseable {
+
+    private final List<Launched> processes = new ArrayList<>();
+    private final Map<String, Subject> subjects = new LinkedHashMap<>();
+
+    /** Starts a subject through the round, and warms it up. */
+    interface Starter {
+        Subject start(String name, Round round) throws Exception;
+    }
+
+    private Round() {}
+
+    /** Returns each subject's figures: the medians of its turns, and its peak memory. */
+    static Map<String, Map<Figure, Double>> run(List<String> names, Starter starter, int turns) throws Exception {
+        try (Round round = new Round()) {
+            for (String name : names) {
+                round.subjects.put(name, starter.start(name, round));
+            }
+            return round.measure(turns);
+        }
+    }
+
+    /** Ends the process with the round, also if its warm-up fails. */
+    Launched keep(Launched process) {
+        processes.add(process);
+        return process;
+    }
+
+    @Override
+    public void close() {
+        processes.forEach(Launched::close);
+    }
+
+    private Map<String, Map<Figure, Double>> measure(int turns) throws Exception {
+        Map<String, List<Map<Figure, Double>>> taken = new HashMap<>();
+        List<Map.Entry<String, Subject>> order = new ArrayList<>(subjects.entrySet());
+        for (int turn = 0; turn < turns; turn++) {
+            for (Map.Entry<String, Subject> subject : order) {
+                taken.computeIfAbsent(subject.getKey(), name -> new ArrayList<>())
+                        .add(subject.getValue().turn().take());
+            }
+            Collections.reverse(order);
+        }
+        Map<String, Map<Figure, Double>> results = new HashMap<>();
+        subjects.forEach((name, subject) -> {
+            Map<Figure, Double> figures = medians(Objects.requireNonNull(taken.get(name)));
+            figures.put(
+                    Figure.MEMORY,
+                    Proc.peakMemoryMib(subject.launched().process().toHandle()));
+            results.put(name, figures);
+        });
+        return results;
+    }
+
+    private static Map<Figure, Double> medians(List<Map<Figure, Double>> turns) {
+        Map<Figure, Double> medians = new EnumMap<>(Figure.class);
+        for (Figure figure : turns.get(0).keySet()) {
+            List<Double> values = turns.stream()
+                    .map(turn -> Objects.requireNonNull(turn.get(figure)))
+                    .toList();
+            medians.put(figure, new Samples(values).median());
+        }
+        return medians;
+    }
+}

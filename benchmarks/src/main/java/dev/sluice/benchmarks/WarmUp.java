@@ -1,0 +1,41 @@
+package dev.sluice.benchmarks;
+
+import java.time.Duration;
+import java.util.stream.Stream;
+
+/**
+ * Keeps a process at work until its compiler has little left to do. On two cores that can take 15 s, and a figure from
+ * before then shows how far the compiler has got.
+ */
+final class WarmUp {
+
+    private static final double QUIET_SHARE = 0.05;
+
+    /** One pass through all that will be measured. */
+    interface Exercise {
+        void run() throws Exception;
+    }
+
+    private WarmUp() {}
+
+    /** Node.js names no compiler threads, so it gets the least time. */
+    static void run(ProcessHandle process, Duration least, Settings settings, Exercise exercise) throws Exception {
+        Load whole = new Load();
+        boolean quiet;
+        do {
+            long compiled = compilerNanos(process);
+            long began = System.nanoTime();
+            for (Load stretch = new Load(); stretch.isYoungerThan(settings.seconds(2)); ) {
+                exercise.run();
+            }
+            quiet = compilerNanos(process) - compiled < QUIET_SHARE * (System.nanoTime() - began);
+        } while (whole.isYoungerThan(quiet ? least : settings.seconds(60)));
+    }
+
+    private static long compilerNanos(ProcessHandle process) {
+        return Stream.of("C1 Compiler", "C2 Compiler")
+                .flatMap(name -> Proc.threadCpuNanos(process, name).stream())
+                .mapToLong(Long::longValue)
+                .sum();
+    }
+}
