@@ -32,8 +32,8 @@ public class Framing {
 
     private static final int CHUNK_BYTES = 1 << 16;
 
-    /** A call with 100 bytes of text, a result of 100 small objects with text outside ASCII, or 1 MiB of text. */
-    @Param({"small", "structured", "large"})
+    /** The README describes each. */
+    @Param({"small", "structured", "large", "document"})
     public String message;
 
     private JsonNode tree;
@@ -91,10 +91,16 @@ public class Framing {
             }
         } else {
             ObjectNode params = envelope.put("method", "tools/call").putObject("params");
-            params.put("name", "echo")
-                    .putObject("arguments")
-                    .put("text", "x".repeat(kind.equals("large") ? 1 << 20 : 100));
+            params.put("name", "echo").putObject("arguments").put("text", text(kind));
         }
         return envelope;
+    }
+
+    private static String text(String kind) {
+        return switch (kind) {
+            case "large" -> "x".repeat(1 << 20);
+            case "document" -> "A line of a file, as a tool would return it — with one long dash.\n".repeat(1 << 14);
+            default -> "x".repeat(100);
+        };
     }
 }

@@ -15,8 +15,8 @@ import org.jspecify.annotations.Nullable;
  *
  * <ul>
  *   <li>The writer thread takes all that wait, and flushes once for them.
- *   <li>While a server's reader has more lines to deliver the output is <em>corked</em>: the writer lingers for their
- *       replies. A client's never is, or its callers and its server would take turns where they can overlap.
+ *   <li>While the reader has more lines to deliver the output is <em>corked</em>: the writer lingers for what they lead
+ *       to. A client's lingers only briefly, or its callers and its server would take turns where they can overlap.
  *   <li>A server's reader writes a lone small reply itself, as a hand-off would add a third to the round trip.
  *   <li>A send completes on the thread that wrote it. If a subscriber blocks the writer there, a new one takes over.
  * </ul>
@@ -26,7 +26,8 @@ final class WriteLoop {
     private static final int STAGING_BYTES = 64 * 1024;
     private static final int MAX_BYTES_ON_READER = 4096;
     private static final long MAX_SERVER_BACKLOG_BYTES = 1024 * 1024;
-    private static final long LINGER_NANOS = TimeUnit.MILLISECONDS.toNanos(1);
+    private static final long SERVER_LINGER_NANOS = TimeUnit.MILLISECONDS.toNanos(1);
+    private static final long CLIENT_LINGER_NANOS = TimeUnit.MICROSECONDS.toNanos(100);
     private static final long BLOCKED_MILLIS = 10;
 
     private final Outbound outbound;
@@ -85,7 +86,7 @@ final class WriteLoop {
     }
 
     void beforeMessage(boolean more) {
-        if (role == Role.SERVER && corked != more) {
+        if (corked != more) {
             corked = more;
         }
         holdReaderWhileBehind();
@@ -165,8 +166,8 @@ final class WriteLoop {
     }
 
     private void linger() {
-        long end = System.nanoTime() + LINGER_NANOS;
-        long left = LINGER_NANOS;
+        long left = role == Role.SERVER ? SERVER_LINGER_NANOS : CLIENT_LINGER_NANOS;
+        long end = System.nanoTime() + left;
         while (corked && left > 0 && outbound.pendingBytes() < STAGING_BYTES) {
             LockSupport.parkNanos(this, left);
             left = end - System.nanoTime();
