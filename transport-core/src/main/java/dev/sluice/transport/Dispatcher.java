@@ -10,13 +10,14 @@ import reactor.core.publisher.BaseSubscriber;
 import reactor.core.publisher.Mono;
 import tools.jackson.databind.JsonNode;
 import tools.jackson.databind.node.JsonNodeFactory;
-import tools.jackson.databind.node.MissingNode;
 
 /** A peer's subscriber: sorts each inbound message into a response, a request, a notification or a bad envelope. */
 final class Dispatcher extends BaseSubscriber<JsonNode> {
 
     /** A running handler's id and method are kept, so this and {@code maxInFlight} bound them in bytes. */
     private static final int MAX_NAME_CHARS = 4096;
+
+    private static final JsonNodeFactory NODES = JsonNodeFactory.instance;
 
     private final JsonRpcPeer peer;
     private final Transport transport;
@@ -95,23 +96,25 @@ final class Dispatcher extends BaseSubscriber<JsonNode> {
     }
 
     private void dispatch(JsonNode message) {
-        if (client == null && (calls.anyWasMade() || (message.has("id") && message.has("method")))) {
+        JsonNode id = message.get("id");
+        JsonNode method = message.get("method");
+        if (client == null && (calls.anyWasMade() || (id != null && method != null))) {
             client = calls.anyWasMade();
         }
-        if (!message.has("method") && calls.offer(message)) {
-            return;
-        }
-        JsonNode id = message.get("id");
-        String method = Envelopes.method(message);
-        String problem = problemWith(message);
-        if (problem != null || method == null) {
-            reject(message, Envelopes.key(id) == null ? null : id, "Invalid request: " + problem);
+        if (method == null && calls.offer(message)) {
             return;
         }
         JsonNode params = message.get("params");
-        if (params == null || params.isNull()) {
-            params = JsonNodeFactory.instance.objectNode();
+        String problem =
+                Envelopes.hasVersion(message) ? problemWith(id, method, params) : "\"jsonrpc\" must be \"2.0\"";
+        if (problem != null || method == null) {
+            reject(message, Envelopes.key(id) == null ? null : id, "Invalid request: " + problem);
+        } else {
+            run(id, method.stringValue(), params == null || params.isNull() ? NODES.objectNode() : params);
         }
+    }
+
+    private void run(@Nullable JsonNode id, String method, JsonNode params) {
         if (id != null) {
             handlers.runRequest(new Call(id, method, params, peer), routes.forRequest(method));
             return;
@@ -119,22 +122,18 @@ final class Dispatcher extends BaseSubscriber<JsonNode> {
         if (method.equals(Envelopes.CANCELLED)) {
             handlers.cancel(params.get("requestId"));
         }
-        handlers.runNotification(
-                new Call(MissingNode.getInstance(), method, params, peer), routes.forNotification(method));
+        handlers.runNotification(new Call(NODES.missingNode(), method, params, peer), routes.forNotification(method));
     }
 
-    private static @Nullable String problemWith(JsonNode message) {
-        JsonNode params = message.get("params");
-        if (!Envelopes.hasVersion(message)) {
-            return "\"jsonrpc\" must be \"2.0\"";
-        }
-        if (Envelopes.method(message) == null) {
+    private static @Nullable String problemWith(
+            @Nullable JsonNode id, @Nullable JsonNode method, @Nullable JsonNode params) {
+        if (method == null || !method.isString()) {
             return "\"method\" must be a string";
         }
-        if (message.has("id") && Envelopes.key(message.get("id")) == null) {
+        if (id != null && Envelopes.key(id) == null) {
             return "\"id\" must be a string or a number";
         }
-        if (isTooLong(message.get("id")) || isTooLong(message.get("method"))) {
+        if (isTooLong(id) || isTooLong(method)) {
             return "\"id\" and \"method\" may have at most " + MAX_NAME_CHARS + " characters";
         }
         if (params != null && !params.isNull() && !params.isContainer()) {

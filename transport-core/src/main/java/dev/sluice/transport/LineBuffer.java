@@ -11,7 +11,7 @@ final class LineBuffer {
     /** Room for a small message, and after a long string for the rest of its message. */
     private static final int SPARE_BYTES = 256;
 
-    /** From this length it pays to let the JDK encode a string, and to look for escapes eight bytes at a step. */
+    /** From this length it pays to let the JDK copy a string, and to look for escapes eight bytes at a step. */
     private static final int LONG_STRING_CHARS = 48;
 
     private static final HexFormat HEX = HexFormat.of().withUpperCase();
@@ -33,9 +33,16 @@ final class LineBuffer {
     }
 
     void addString(String text) {
-        add('"');
-        if (text.length() < LONG_STRING_CHARS || !addInRuns(text)) {
-            addCharByChar(text);
+        int length = text.length();
+        reserve(length + 2);
+        bytes[size++] = '"';
+        if (length >= LONG_STRING_CHARS) {
+            addInRuns(text);
+        } else {
+            for (int at = addPlain(text, 0); at < length; at = addPlain(text, at)) {
+                at = addCodePointAt(text, at);
+                reserve(length - at);
+            }
         }
         add('"');
     }
@@ -46,46 +53,45 @@ final class LineBuffer {
         return ByteBuffer.wrap(bytes, 0, size);
     }
 
-    private void addCharByChar(String text) {
-        for (int at = 0; at < text.length(); ) {
-            reserve(text.length() - at);
-            byte[] into = bytes;
-            int offset = size - at;
-            for (; at < text.length() && isPlain(text.charAt(at)); at++) {
-                into[offset + at] = (byte) text.charAt(at);
+    /** Adds plain chars, for which there must be room, and returns the index after them. */
+    private int addPlain(String text, int from) {
+        byte[] into = bytes;
+        int offset = size - from;
+        int at = from;
+        for (int length = text.length(); at < length; at++) {
+            char c = text.charAt(at);
+            if (!Bytes.isPlain(c)) {
+                break;
             }
-            size = offset + at;
-            if (at < text.length()) {
-                int codePoint = text.codePointAt(at);
-                addCodePoint(codePoint);
-                at += Character.charCount(codePoint);
+            into[offset + at] = (byte) c;
+        }
+        size = offset + at;
+        return at;
+    }
+
+    /** Copies each run of plain chars whole, from a copy that has one byte for a code point: itself, or '?'. */
+    private void addInRuns(String text) {
+        byte[] narrow = text.getBytes(StandardCharsets.ISO_8859_1);
+        ByteBuffer view = Bytes.view(ByteBuffer.wrap(narrow));
+        int index = 0;
+        for (int at = 0; at < narrow.length; ) {
+            int run = Bytes.findNotPlainOr('?', view, at) - at;
+            reserve(narrow.length - at);
+            System.arraycopy(narrow, at, bytes, size, run);
+            size += run;
+            index += run;
+            at += run;
+            for (; at < narrow.length && (narrow[at] == '?' || !Bytes.isPlain(narrow[at])); at++) {
+                index = addCodePointAt(text, index);
             }
         }
     }
 
-    /** Copies the runs between escapes whole. Returns false, having added nothing, unless each char is one byte. */
-    private boolean addInRuns(String text) {
-        byte[] encoded = text.getBytes(StandardCharsets.UTF_8);
-        if (encoded.length != text.length()) {
-            return false;
-        }
-        ByteBuffer view = ByteBuffer.wrap(encoded);
-        for (int at = 0; at < encoded.length; ) {
-            // The JDK writes half a surrogate pair as '?', so those are looked up in the text too.
-            int end = Bytes.findEscapeOr('?', view, at);
-            reserve(encoded.length - at);
-            System.arraycopy(encoded, at, bytes, size, end - at);
-            size += end - at;
-            if (end < encoded.length) {
-                addCodePoint(text.charAt(end));
-            }
-            at = end + 1;
-        }
-        return true;
-    }
-
-    private static boolean isPlain(int c) {
-        return c >= ' ' && c < 0x80 && c != '"' && c != '\\';
+    /** Returns the index after it. */
+    private int addCodePointAt(String text, int index) {
+        int codePoint = text.codePointAt(index);
+        addCodePoint(codePoint);
+        return index + Character.charCount(codePoint);
     }
 
     private void addCodePoint(int c) {
@@ -122,8 +128,12 @@ final class LineBuffer {
 
     private void reserve(int count) {
         if (count > bytes.length - size) {
-            int needed = Math.addExact(size + SPARE_BYTES, count);
-            bytes = Arrays.copyOf(bytes, Math.max(needed, bytes.length + bytes.length / 2));
+            grow(count);
         }
+    }
+
+    private void grow(int count) {
+        int needed = Math.addExact(size + SPARE_BYTES, count);
+        bytes = Arrays.copyOf(bytes, Math.max(needed, bytes.length + bytes.length / 2));
     }
 }

@@ -4,6 +4,7 @@ import dev.sluice.transport.internal.Text;
 import java.math.BigDecimal;
 import java.nio.ByteBuffer;
 import java.nio.CharBuffer;
+import java.nio.charset.Charset;
 import java.nio.charset.CharsetDecoder;
 import java.nio.charset.CoderResult;
 import java.nio.charset.StandardCharsets;
@@ -39,9 +40,12 @@ final class LineDecoder {
     private LineDecoder() {}
 
     static JsonNode decode(ByteBuffer input) {
-        ByteBuffer line = input.hasArray()
-                ? input.slice()
-                : ByteBuffer.allocate(input.remaining()).put(input.duplicate()).flip();
+        ByteBuffer line = Bytes.view(
+                input.hasArray()
+                        ? input
+                        : ByteBuffer.allocate(input.remaining())
+                                .put(input.duplicate())
+                                .flip());
         if (!isUtf8(line)) {
             throw malformed(JsonRpcException.PARSE_ERROR, "is not UTF-8", line);
         }
@@ -126,9 +130,12 @@ final class LineDecoder {
     private static String readString(JsonParser parser, ByteBuffer line) {
         if (line.remaining() >= LONG_LINE_BYTES) {
             int start = line.position() + (int) parser.currentTokenLocation().getByteOffset() + 1;
-            int end = Bytes.findEscapeOr('"', line, start);
+            int plainEnd = Bytes.findNotPlainOr('"', line, start);
+            int end = Bytes.findEscape(line, plainEnd);
             if (end - start >= LONG_LINE_BYTES && end < line.limit() && line.get(end) == '"') {
-                return new String(line.array(), line.arrayOffset() + start, end - start, StandardCharsets.UTF_8);
+                // Latin-1 reads ASCII alike, and is a plain copy.
+                Charset charset = plainEnd == end ? StandardCharsets.ISO_8859_1 : StandardCharsets.UTF_8;
+                return new String(line.array(), line.arrayOffset() + start, end - start, charset);
             }
         }
         return parser.getString();

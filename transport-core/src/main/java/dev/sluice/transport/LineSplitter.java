@@ -1,15 +1,22 @@
 package dev.sluice.transport;
 
+import java.lang.ref.WeakReference;
 import java.nio.ByteBuffer;
 import java.util.ArrayList;
+import java.util.Arrays;
 import java.util.List;
+import java.util.Objects;
 import reactor.core.publisher.Flux;
 
 /** The state of one subscription to the max-line-bytes operator: the start of a line that is not whole yet. */
 final class LineSplitter {
 
     private final int maxLineBytes;
-    private ByteBuffer partial = ByteBuffer.allocate(0);
+    private final ByteBuffer empty = ByteBuffer.allocate(0);
+    private ByteBuffer partial = empty;
+
+    /** The last line's buffer serves the next line, but is garbage to a collector that needs the room. */
+    private WeakReference<ByteBuffer> spare = new WeakReference<>(empty);
 
     LineSplitter(int maxLineBytes) {
         this.maxLineBytes = maxLineBytes;
@@ -17,7 +24,7 @@ final class LineSplitter {
 
     Flux<ByteBuffer> linesOf(ByteBuffer chunk) {
         List<ByteBuffer> lines = new ArrayList<>();
-        if (!split(chunk.slice(), lines)) {
+        if (!split(Bytes.view(chunk), lines)) {
             return Flux.fromIterable(lines).concatWith(Flux.error(new LineTooLongException(maxLineBytes)));
         }
         return lines.size() == 1 ? Flux.just(lines.get(0)) : Flux.fromIterable(lines);
@@ -54,18 +61,22 @@ final class LineSplitter {
     private void keep(ByteBuffer chunk, int from, int to) {
         int length = to - from;
         int kept = partial.position();
+        if (kept == 0) {
+            partial = Objects.requireNonNullElse(spare.get(), empty).clear();
+        }
         if (length > partial.remaining()) {
             // Doubling keeps the cost linear for a long line that arrives in small pieces.
             int capacity = (int) Math.min(maxLineBytes, 2L * (kept + length));
             partial = ByteBuffer.allocate(capacity).put(partial.flip());
+            spare = new WeakReference<>(partial);
         }
         partial.put(kept, chunk, from, length).position(kept + length);
     }
 
-    /** The buffer leaves with its line, so an idle stream holds no memory from a large one. */
     private void addPartial(List<ByteBuffer> lines) {
-        add(partial, 0, partial.position(), lines);
-        partial = ByteBuffer.allocate(0);
+        byte[] line = Arrays.copyOf(partial.array(), partial.position());
+        partial = empty;
+        add(ByteBuffer.wrap(line), 0, line.length, lines);
     }
 
     private static void add(ByteBuffer bytes, int from, int to, List<ByteBuffer> lines) {

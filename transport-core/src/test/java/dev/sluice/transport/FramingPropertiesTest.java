@@ -92,6 +92,21 @@ class FramingPropertiesTest {
         EscapingFuzzer.fuzzerTestOneInput(bytes);
     }
 
+    /** The encoder has one way for short strings and another for long ones. */
+    @Property(seed = "5", tries = 2000)
+    void textIsWrittenAlikeInAShortAndInALongString(@ForAll("texts") String text) {
+        String padding = "x".repeat(50);
+        String alone = written(text);
+
+        assertThat(written(text + padding + text)).isEqualTo(alone + padding + alone);
+    }
+
+    private static String written(String text) {
+        String line =
+                UTF_8.decode(JsonLines.encode(NODES.objectNode().put("", text))).toString();
+        return line.substring("{'':'".length(), line.length() - "'}\n".length());
+    }
+
     @Provide
     Arbitrary<List<JsonNode>> messages() {
         return objectsOf(values(2)).list().ofMaxSize(12);
@@ -133,12 +148,14 @@ class FramingPropertiesTest {
     }
 
     /** Any UTF-16 units, lone surrogates too, with the line breaks made likely. */
-    private static Arbitrary<String> texts() {
+    @Provide
+    static Arbitrary<String> texts() {
         return Arbitraries.oneOf(
                         Arbitraries.chars()
                                 .range(Character.MIN_VALUE, Character.MAX_VALUE)
                                 .map(String::valueOf),
-                        Arbitraries.of("\n", "\r", "\u0085", "\u2028", "\u2029", "\"", "\\", "\uD83D\uDE00", "\uD800"))
+                        Arbitraries.of("\n", "\r", "\u0085", "\u2028", "\u2029", "\"", "\\", "\uD83D\uDE00", "\uD800"),
+                        Arbitraries.of("?", "a", "\u00E9", "\uDC00"))
                 .list()
                 .ofMaxSize(20)
                 .map(all -> String.join("", all));

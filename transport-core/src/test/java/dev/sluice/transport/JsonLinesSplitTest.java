@@ -114,6 +114,19 @@ class JsonLinesSplitTest {
     }
 
     @Test
+    void aLineThatSpansChunksIsNotOverwrittenByTheNext() {
+        List<ByteBuffer> lines = Flux.just("aaaa", "a\nbb", "b\ncccc", "cccccc\nd", "d")
+                .map(UTF_8::encode)
+                .transform(JsonLines.split(LIMIT))
+                .collectList()
+                .block();
+
+        assertThat(lines)
+                .map(line -> UTF_8.decode(line).toString())
+                .containsExactly("aaaaa", "bbb", "cccccccccc", "dd");
+    }
+
+    @Test
     void theLimitMustBePositive() {
         assertThatIllegalArgumentException()
                 .isThrownBy(() -> JsonLines.split(0))

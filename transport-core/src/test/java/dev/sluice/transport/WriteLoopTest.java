@@ -24,6 +24,7 @@ import java.util.concurrent.atomic.AtomicInteger;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
+import org.junit.jupiter.params.provider.EnumSource;
 import org.junit.jupiter.params.provider.ValueSource;
 import org.slf4j.event.Level;
 import reactor.core.publisher.Flux;
@@ -210,11 +211,10 @@ class WriteLoopTest extends ScriptedTransport {
         resultOf(queued);
     }
 
-    @Test
-    void theReaderLeavesAReplyToTheWriterWhileItHoldsMoreLinesAndMayBlockOnIt() {
-        start(Role.SERVER)
-                .inbound()
-                .subscribe(message -> transport.send(message).block());
+    @ParameterizedTest
+    @EnumSource(Role.class)
+    void theReaderLeavesAReplyToTheWriterWhileItHoldsMoreLinesAndMayBlockOnIt(Role role) {
+        start(role).inbound().subscribe(message -> transport.send(message).block());
 
         in.give("{}\n{}\n");
 
