@@ -30,10 +30,12 @@ final class SdkJson {
     private static final JsonNodeFactory NODES = JsonNodeFactory.instance;
 
     private final McpJsonMapper mapper;
+    private final Jackson3Trees shortCut;
     private volatile @Nullable Boolean readsBigDecimals;
 
     SdkJson(McpJsonMapper mapper) {
         this.mapper = Objects.requireNonNull(mapper, "mapper");
+        this.shortCut = new Jackson3Trees(mapper);
     }
 
     McpJsonMapper mapper() {
@@ -81,7 +83,11 @@ final class SdkJson {
 
     /** Returns the tree of what the mapper would write for this value, or a missing node for {@code null}. */
     JsonNode tree(@Nullable Object value) {
-        return value == null ? NODES.missingNode() : plainTree(mapper.convertValue(value, Object.class));
+        if (value == null) {
+            return NODES.missingNode();
+        }
+        JsonNode tree = shortCut.tryTree(value);
+        return tree == null ? plainTree(mapper.convertValue(value, Object.class)) : tree;
     }
 
     /** Returns the exception that makes a {@code JsonRpcPeer} answer with this error. */
