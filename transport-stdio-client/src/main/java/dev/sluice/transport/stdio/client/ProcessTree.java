@@ -31,7 +31,7 @@ final class ProcessTree {
     void recordDescendants() {
         Set<ProcessHandle> found = new HashSet<>();
         if (child.isAlive()) {
-            child.descendants().forEach(found::add);
+            found.addAll(ProcessTable.SHARED.descendantsOf(child.toHandle()));
         }
         for (ProcessHandle known : List.copyOf(descendants)) {
             if (!found.contains(known) && known.isAlive()) {
