@@ -4,6 +4,7 @@ import dev.sluice.transport.JsonRpcException;
 import dev.sluice.transport.JsonRpcPeer;
 import dev.sluice.transport.Transport;
 import dev.sluice.transport.stdio.client.UnexpectedExitException;
+import io.modelcontextprotocol.spec.McpSchema;
 import io.modelcontextprotocol.spec.McpSchema.JSONRPCMessage;
 import io.modelcontextprotocol.spec.McpSchema.JSONRPCNotification;
 import io.modelcontextprotocol.spec.McpSchema.JSONRPCRequest;
@@ -27,6 +28,7 @@ final class ClientConnection {
     private final JsonRpcPeer peer;
     private final SessionCalls calls;
     private final Mono<Void> started = Mono.defer(this::open).cache();
+    private volatile boolean running;
     private volatile boolean spent;
 
     ClientConnection(Transport transport, SdkJson json, Function<JSONRPCMessage, Mono<Void>> session) {
@@ -54,10 +56,10 @@ final class ClientConnection {
         if (message instanceof JSONRPCResponse response) {
             return Mono.fromRunnable(() -> reply(response));
         }
-        return started.then(
-                message instanceof JSONRPCRequest request
-                        ? calls.request(request).doOnError(UnexpectedExitException.class, exit -> spent = true)
-                        : calls.notify((JSONRPCNotification) message));
+        Mono<Void> sending = message instanceof JSONRPCRequest request
+                ? request(request)
+                : calls.notify((JSONRPCNotification) message);
+        return running ? sending : started.then(sending);
     }
 
     Mono<Void> close() {
@@ -66,7 +68,15 @@ final class ClientConnection {
 
     private Mono<Void> open() {
         transport.onDrain(Mono.fromRunnable(this::abandonReplies));
-        return peer.start().doOnError(failure -> spent = true);
+        return peer.start().doOnSuccess(none -> running = true).doOnError(failure -> spent = true);
+    }
+
+    /** After a failed {@code initialize} the SDK may connect again before the close has said that this is spent. */
+    private Mono<Void> request(JSONRPCRequest request) {
+        Mono<Void> call = calls.request(request);
+        return request.method().equals(McpSchema.METHOD_INITIALIZE)
+                ? call.doOnError(UnexpectedExitException.class, exit -> spent = true)
+                : call;
     }
 
     /** The session subscribes to its handler itself, so a cancellation can only keep the response from leaving. */

@@ -5,12 +5,17 @@ import dev.sluice.transport.JsonRpcPeer;
 import io.modelcontextprotocol.spec.McpSchema.JSONRPCMessage;
 import io.modelcontextprotocol.spec.McpSchema.JSONRPCNotification;
 import io.modelcontextprotocol.spec.McpSchema.JSONRPCRequest;
+import io.modelcontextprotocol.spec.McpSchema.JSONRPCResponse;
 import java.time.Duration;
 import java.util.Map;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.function.Function;
+import java.util.function.Supplier;
+import reactor.core.publisher.BaseSubscriber;
 import reactor.core.publisher.Mono;
-import reactor.core.publisher.Sinks;
+import reactor.core.publisher.MonoSink;
+import reactor.core.publisher.SignalType;
+import reactor.util.context.Context;
 import tools.jackson.databind.JsonNode;
 
 /** Sends the requests and notifications of one of the SDK's sessions, whether client or server. */
@@ -24,7 +29,7 @@ final class SessionCalls {
     private final SessionMessages messages;
     private final Function<JSONRPCMessage, Mono<Void>> session;
     private final CancelledProgress cancelled;
-    private final Map<Object, Sinks.Empty<Void>> cancellations = new ConcurrentHashMap<>();
+    private final Map<Object, Call> open = new ConcurrentHashMap<>();
 
     SessionCalls(
             JsonRpcPeer peer, SdkJson json, Function<JSONRPCMessage, Mono<Void>> session, CancelledProgress cancelled) {
@@ -40,17 +45,12 @@ final class SessionCalls {
      * the SDK's caller an exception of the transport, and a request can fail long after it was written.
      */
     Mono<Void> request(JSONRPCRequest request) {
-        return Mono.defer(() -> {
-            Object id = request.id();
+        return Mono.create(sender -> {
             JsonNode params = json.tree(request.params());
-            Sinks.Empty<Void> cancellation = Sinks.empty();
-            cancellations.put(id, cancellation);
-            return peer.request(request.method(), params, NO_TIMEOUT)
-                    .takeUntilOther(cancellation.asMono())
-                    .map(result -> messages.response(id, result))
-                    .onErrorResume(JsonRpcException.class, refusal -> Mono.just(messages.response(id, refusal)))
-                    .flatMap(session)
-                    .doFinally(signal -> cancellations.remove(id, cancellation));
+            Call call = new Call(request.id(), sender);
+            open.put(request.id(), call);
+            sender.onCancel(call);
+            peer.request(request.method(), params, NO_TIMEOUT).subscribe(call);
         });
     }
 
@@ -69,10 +69,59 @@ final class SessionCalls {
 
     /** A request goes out under an id of the peer's, so it is the peer that must name it in a cancellation. */
     private Mono<Void> cancel(JsonNode requestId) {
-        Sinks.Empty<Void> cancellation = cancellations.get(json.id(requestId));
-        if (cancellation != null) {
-            cancellation.tryEmitEmpty();
+        Call call = open.get(json.id(requestId));
+        if (call != null) {
+            call.cancel();
         }
         return Mono.empty();
+    }
+
+    /** One subscriber where five operators would do, since they are a measurable share of a small call. */
+    private final class Call extends BaseSubscriber<JsonNode> {
+
+        private final Object id;
+        private final MonoSink<Void> sender;
+
+        Call(Object id, MonoSink<Void> sender) {
+            this.id = id;
+            this.sender = sender;
+        }
+
+        @Override
+        public Context currentContext() {
+            return Context.of(sender.contextView());
+        }
+
+        @Override
+        protected void hookOnNext(JsonNode result) {
+            deliver(() -> messages.response(id, result));
+        }
+
+        @Override
+        protected void hookOnError(Throwable failure) {
+            if (failure instanceof JsonRpcException refusal) {
+                deliver(() -> messages.response(id, refusal));
+            } else {
+                sender.error(failure);
+            }
+        }
+
+        @Override
+        protected void hookOnCancel() {
+            sender.success();
+        }
+
+        @Override
+        protected void hookFinally(SignalType signal) {
+            open.remove(id, this);
+        }
+
+        private void deliver(Supplier<JSONRPCResponse> response) {
+            try {
+                session.apply(response.get()).subscribe(null, sender::error, sender::success, currentContext());
+            } catch (RuntimeException thrown) {
+                sender.error(thrown);
+            }
+        }
     }
 }

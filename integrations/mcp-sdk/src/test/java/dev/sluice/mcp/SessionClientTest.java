@@ -24,6 +24,7 @@ import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
+import reactor.core.Disposable;
 import reactor.core.publisher.Mono;
 import reactor.core.publisher.Sinks;
 import tools.jackson.databind.JsonNode;
@@ -175,6 +176,35 @@ class SessionClientTest {
 
         assertThat(server.next().at("/params/requestId")).isEqualTo(id);
         sent.get();
+    }
+
+    @Test
+    void cancellingTheSendOfARequestCancelsTheRequest() throws Exception {
+        transport.connect(message -> message).block(PATIENCE);
+        Disposable sending =
+                transport.sendMessage(new JSONRPCRequest("slow", "mine")).subscribe();
+        JsonNode id = server.next().get("id");
+
+        sending.dispose();
+
+        assertThat(server.next().at("/params/requestId")).isEqualTo(id);
+    }
+
+    @ParameterizedTest
+    @ValueSource(strings = {"'result':{}", "'error':{'code':1,'message':'no'}"})
+    void aSessionThatThrowsOnAResponseFailsTheSendOfItsRequest(String outcome) throws Exception {
+        RuntimeException broken = new IllegalStateException("broken");
+        transport
+                .connect(message -> {
+                    throw broken;
+                })
+                .block(PATIENCE);
+        CompletableFuture<Void> sent =
+                transport.sendMessage(new JSONRPCRequest("ping", "mine")).toFuture();
+
+        server.send("'id':" + server.next().get("id") + "," + outcome);
+
+        assertThat(sent).failsWithin(PATIENCE).withThrowableThat().withCause(broken);
     }
 
     private McpAsyncClient initialized(McpClient.AsyncSpec spec) throws Exception {
