@@ -4,7 +4,7 @@ import java.nio.ByteBuffer;
 import java.nio.ByteOrder;
 
 /**
- * Searches in a {@link #view} of bytes, eight at a step. Each returns the first match from {@code from} on, or the
+ * Searches in a {@link #view} of bytes, eight at a step. A search returns the first match from {@code from} on, or the
  * view's limit.
  *
  * <p>A subtraction marks a byte that is too small for it, by setting its high bit. The borrow may mark later bytes as

@@ -15,7 +15,7 @@ final class LineSplitter {
     private final ByteBuffer empty = ByteBuffer.allocate(0);
     private ByteBuffer partial = empty;
 
-    /** The last line's buffer serves the next line, but is garbage to a collector that needs the room. */
+    /** The last line's buffer serves the next line, unless a collection takes it first: an idle stream holds none. */
     private WeakReference<ByteBuffer> spare = new WeakReference<>(empty);
 
     LineSplitter(int maxLineBytes) {

@@ -103,7 +103,10 @@ public final class Inbound<T> extends Flux<JsonNode> {
             T item;
             boolean more;
             synchronized (lock) {
-                Deadline.waitUntil(lock, () -> held.isEmpty() || hasDemand() || !waitsForDemand);
+                if (!canGoOn()) {
+                    pace.beforeWait();
+                    Deadline.waitUntil(lock, this::canGoOn);
+                }
                 target = subscriber;
                 if (target == null || demand == 0 || held.isEmpty()) {
                     return held.isEmpty();
@@ -165,8 +168,8 @@ public final class Inbound<T> extends Flux<JsonNode> {
         }
     }
 
-    private boolean hasDemand() {
-        return subscriber != null && demand > 0;
+    private boolean canGoOn() {
+        return held.isEmpty() || (subscriber != null && demand > 0) || !waitsForDemand;
     }
 
     private void changed() {
@@ -181,6 +184,9 @@ public final class Inbound<T> extends Flux<JsonNode> {
 
         /** Called before each message is parsed, with whether more are held behind it. */
         void beforeMessage(boolean more);
+
+        /** Called before a wait for demand. It runs under the lock, so it must not block. */
+        default void beforeWait() {}
     }
 
     private final class Demand implements Subscription {

@@ -126,7 +126,7 @@ public final class ReadLoop {
 
     private boolean deliver() {
         try {
-            return inbound.deliver(writer::beforeMessage);
+            return inbound.deliver(writer);
         } finally {
             writer.uncork();
         }

@@ -21,7 +21,7 @@ import org.jspecify.annotations.Nullable;
  *   <li>A send completes on the thread that wrote it. If a subscriber blocks the writer there, a new one takes over.
  * </ul>
  */
-final class WriteLoop {
+final class WriteLoop implements Inbound.Pace {
 
     private static final int STAGING_BYTES = 64 * 1024;
     private static final int MAX_BYTES_ON_READER = 4096;
@@ -85,11 +85,17 @@ final class WriteLoop {
         serverReader = role == Role.SERVER ? Thread.currentThread() : null;
     }
 
-    void beforeMessage(boolean more) {
+    @Override
+    public void beforeMessage(boolean more) {
         if (corked != more) {
             corked = more;
         }
         holdReaderWhileBehind();
+    }
+
+    @Override
+    public void beforeWait() {
+        uncork();
     }
 
     void uncork() {
