@@ -49,7 +49,7 @@
       <groupId>io.modelcontextprotocol.sdk</groupId>
       <artifactId>mcp-json-jackson3</artifactId>
       <version>${mcp-sdk.version}</version>
-      <scope>provided</scope>
+      <scope>test</scope>
     </dependency>
     <dependency>
       <groupId>org.slf4j</groupId>

@@ -4,7 +4,6 @@ import dev.sluice.transport.JsonRpcException;
 import dev.sluice.transport.JsonRpcPeer;
 import dev.sluice.transport.Transport;
 import dev.sluice.transport.stdio.client.UnexpectedExitException;
-import io.modelcontextprotocol.spec.McpSchema;
 import io.modelcontextprotocol.spec.McpSchema.JSONRPCMessage;
 import io.modelcontextprotocol.spec.McpSchema.JSONRPCNotification;
 import io.modelcontextprotocol.spec.McpSchema.JSONRPCRequest;
@@ -57,7 +56,7 @@ final class ClientConnection {
             return Mono.fromRunnable(() -> reply(response));
         }
         Mono<Void> sending = message instanceof JSONRPCRequest request
-                ? request(request)
+                ? calls.request(request).doOnError(UnexpectedExitException.class, exit -> spent = true)
                 : calls.notify((JSONRPCNotification) message);
         return running ? sending : started.then(sending);
     }
@@ -69,14 +68,6 @@ final class ClientConnection {
     private Mono<Void> open() {
         transport.onDrain(Mono.fromRunnable(this::abandonReplies));
         return peer.start().doOnSuccess(none -> running = true).doOnError(failure -> spent = true);
-    }
-
-    /** After a failed {@code initialize} the SDK may connect again before the close has said that this is spent. */
-    private Mono<Void> request(JSONRPCRequest request) {
-        Mono<Void> call = calls.request(request);
-        return request.method().equals(McpSchema.METHOD_INITIALIZE)
-                ? call.doOnError(UnexpectedExitException.class, exit -> spent = true)
-                : call;
     }
 
     /** The session subscribes to its handler itself, so a cancellation can only keep the response from leaving. */

@@ -24,18 +24,19 @@ import tools.jackson.databind.node.ObjectNode;
  *
  * <p>The SDK's mapper may be Jackson 2, which knows nothing of these trees, so the two meet at plain maps and lists.
  * No text is produced on the way: a string of any length crosses as one reference.
+ *
+ * <p>Jackson 3's {@code valueToTree} would save a copy, but it refuses some numbers that the mapper writes, and a value
+ * such as an iterator cannot be tried a second way.
  */
 final class SdkJson {
 
     private static final JsonNodeFactory NODES = JsonNodeFactory.instance;
 
     private final McpJsonMapper mapper;
-    private final Jackson3Trees shortCut;
     private volatile @Nullable Boolean readsBigDecimals;
 
     SdkJson(McpJsonMapper mapper) {
         this.mapper = Objects.requireNonNull(mapper, "mapper");
-        this.shortCut = new Jackson3Trees(mapper);
     }
 
     McpJsonMapper mapper() {
@@ -83,11 +84,7 @@ final class SdkJson {
 
     /** Returns the tree of what the mapper would write for this value, or a missing node for {@code null}. */
     JsonNode tree(@Nullable Object value) {
-        if (value == null) {
-            return NODES.missingNode();
-        }
-        JsonNode tree = shortCut.tryTree(value);
-        return tree == null ? plainTree(mapper.convertValue(value, Object.class)) : tree;
+        return value == null ? NODES.missingNode() : plainTree(mapper.convertValue(value, Object.class));
     }
 
     /** Returns the exception that makes a {@code JsonRpcPeer} answer with this error. */

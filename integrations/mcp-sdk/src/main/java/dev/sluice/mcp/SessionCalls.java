@@ -11,6 +11,7 @@ import java.util.Map;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.function.Function;
 import java.util.function.Supplier;
+import org.reactivestreams.Subscription;
 import reactor.core.publisher.BaseSubscriber;
 import reactor.core.publisher.Mono;
 import reactor.core.publisher.MonoSink;
@@ -45,13 +46,8 @@ final class SessionCalls {
      * the SDK's caller an exception of the transport, and a request can fail long after it was written.
      */
     Mono<Void> request(JSONRPCRequest request) {
-        return Mono.create(sender -> {
-            JsonNode params = json.tree(request.params());
-            Call call = new Call(request.id(), sender);
-            open.put(request.id(), call);
-            sender.onCancel(call);
-            peer.request(request.method(), params, NO_TIMEOUT).subscribe(call);
-        });
+        return Mono.create(sender -> peer.request(request.method(), json.tree(request.params()), NO_TIMEOUT)
+                .subscribe(new Call(request.id(), sender)));
     }
 
     Mono<Void> notify(JSONRPCNotification notification) {
@@ -90,6 +86,14 @@ final class SessionCalls {
         @Override
         public Context currentContext() {
             return Context.of(sender.contextView());
+        }
+
+        /** Not before: with no subscription, a cancel would run none of the hooks. */
+        @Override
+        protected void hookOnSubscribe(Subscription subscription) {
+            open.put(id, this);
+            sender.onCancel(this);
+            requestUnbounded();
         }
 
         @Override

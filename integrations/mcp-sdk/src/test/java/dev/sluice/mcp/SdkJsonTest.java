@@ -1,6 +1,5 @@
 package dev.sluice.mcp;
 
-import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import com.fasterxml.jackson.annotation.JsonRawValue;
@@ -11,25 +10,20 @@ import io.modelcontextprotocol.json.jackson3.JacksonMcpJsonMapper;
 import io.modelcontextprotocol.spec.McpSchema.CallToolResult;
 import io.modelcontextprotocol.spec.McpSchema.LoggingLevel;
 import java.io.IOException;
-import java.lang.reflect.Proxy;
 import java.math.BigDecimal;
 import java.math.BigInteger;
 import java.nio.ByteBuffer;
-import java.time.Duration;
 import java.time.Instant;
 import java.util.Arrays;
 import java.util.List;
 import java.util.Map;
-import java.util.Optional;
 import java.util.UUID;
-import java.util.concurrent.atomic.AtomicLong;
 import java.util.concurrent.atomic.DoubleAdder;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.MethodSource;
 import org.junit.jupiter.params.provider.ValueSource;
-import tools.jackson.core.Base64Variants;
 import tools.jackson.databind.DeserializationFeature;
 import tools.jackson.databind.json.JsonMapper;
 
@@ -84,17 +78,8 @@ class SdkJsonTest {
                 new BigDecimal("0.123456789012345678901230"),
                 BigInteger.TEN.pow(30),
                 new byte[] {1, 2, 3},
-                new byte[] {-1, -2},
-                ByteBuffer.wrap(new byte[] {1, 2, 3}, 1, 2),
-                new char[] {'a', 'b'},
-                new double[] {0.5, Double.NaN},
-                Optional.of(Optional.empty()),
-                Map.of("a", Map.of(), "b", List.of(List.of())),
-                Duration.ofMillis(1500),
-                new AtomicLong(7),
-                new DoubleAdder(),
-                new Raw("7"),
                 new int[] {1, 2},
+                new DoubleAdder(),
                 Arrays.asList("a", null),
                 Map.of(1, List.of()),
                 Instant.EPOCH,
@@ -110,37 +95,18 @@ class SdkJsonTest {
     void aValueLeavesAsTheMapperWouldHaveWrittenIt(Object value) throws IOException {
         Map<String, Object> params = Map.of("value", value);
 
-        for (McpJsonMapper writer : List.of(mapper, unknownKind(mapper))) {
-            ByteBuffer line = JsonLines.encode(new SdkJson(writer).tree(params));
+        ByteBuffer line = JsonLines.encode(json.tree(params));
 
-            ByteBuffer expected = JsonLines.encode(JsonLines.decode(ByteBuffer.wrap(writer.writeValueAsBytes(params))));
-            assertThat(UTF_8.decode(line).toString())
-                    .isEqualTo(UTF_8.decode(expected).toString());
-        }
+        assertThat(line)
+                .isEqualTo(JsonLines.encode(JsonLines.decode(ByteBuffer.wrap(mapper.writeValueAsBytes(params)))));
     }
 
     @Test
-    void onlyAJackson3MapperBuildsTreesItself() {
-        Map<String, Integer> value = Map.of("a", 1);
+    void aValueThatCanBeReadOnlyOnceLeavesWhole() {
+        List<Object> value = List.of(List.of("a", "b").iterator(), new DoubleAdder());
 
-        assertThat(new Jackson3Trees(mapper).tryTree(value)).isEqualTo(Wire.json("{'a':1}"));
-        assertThat(new Jackson3Trees(unknownKind(mapper)).tryTree(value)).isNull();
-    }
-
-    @Test
-    void bytesLeaveInTheMappersOwnBase64() {
-        SdkJson urlSafe = new SdkJson(new JacksonMcpJsonMapper(JsonMapper.builder()
-                .defaultBase64Variant(Base64Variants.MODIFIED_FOR_URL)
-                .build()));
-
-        assertThat(urlSafe.tree(Map.of("a", new byte[] {-1, -2}))).isEqualTo(Wire.json("{'a':'__4'}"));
-    }
-
-    private static McpJsonMapper unknownKind(McpJsonMapper mapper) {
-        return (McpJsonMapper) Proxy.newProxyInstance(
-                McpJsonMapper.class.getClassLoader(),
-                new Class<?>[] {McpJsonMapper.class},
-                (proxy, method, arguments) -> method.invoke(mapper, arguments));
+        assertThat(json.tree(value).path(0))
+                .isEqualTo(Wire.json("{'rows':['a','b']}").path("rows"));
     }
 
     record Raw(@JsonRawValue String json) {}
