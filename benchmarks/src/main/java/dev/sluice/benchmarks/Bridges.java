@@ -6,12 +6,16 @@ import java.net.ConnectException;
 import java.time.Duration;
 import java.util.Collections;
 import java.util.List;
+import java.util.Objects;
 import java.util.concurrent.Callable;
+import java.util.concurrent.CyclicBarrier;
 import java.util.concurrent.ExecutionException;
 import java.util.concurrent.ExecutorService;
 import java.util.concurrent.Executors;
 import java.util.concurrent.Future;
+import java.util.concurrent.TimeUnit;
 import java.util.concurrent.atomic.AtomicLong;
+import java.util.concurrent.atomic.AtomicReference;
 import java.util.stream.Collectors;
 
 /** The bridge beside supergateway. Each serves the floor server in one session of revision 2025-11-25. */
@@ -104,9 +108,17 @@ final class Bridges {
 
     private static Load.Result load(int port, String session, AtomicLong ids, int callers, Duration time)
             throws Exception {
-        Load load = new Load();
+        // The clock starts once every caller has its thread, its connection and a first answer.
+        AtomicReference<Load> timed = new AtomicReference<>(new Load());
+        CyclicBarrier ready = new CyclicBarrier(callers, () -> timed.set(new Load()));
         Callable<Boolean> caller = () -> {
             try (HttpConnection connection = new HttpConnection(port, session)) {
+                try {
+                    call(connection, ids.incrementAndGet(), Objects.requireNonNull(timed.get()));
+                } finally {
+                    ready.await(1, TimeUnit.MINUTES);
+                }
+                Load load = Objects.requireNonNull(timed.get());
                 do {
                     call(connection, ids.incrementAndGet(), load);
                 } while (load.isYoungerThan(time));
@@ -118,7 +130,7 @@ final class Bridges {
             for (Future<Boolean> finished : threads.invokeAll(Collections.nCopies(callers, caller))) {
                 finished.get();
             }
-            return load.finish();
+            return Objects.requireNonNull(timed.get()).finish();
         } finally {
             threads.shutdown();
         }

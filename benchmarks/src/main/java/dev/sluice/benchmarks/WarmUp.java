@@ -18,7 +18,7 @@ final class WarmUp {
 
     private WarmUp() {}
 
-    /** Node.js names no compiler threads, so it gets the least time. */
+    /** Node.js names no compiler threads, so it warms up for {@code least} and no longer. */
     static void run(ProcessHandle process, Duration least, Settings settings, Exercise exercise) throws Exception {
         Load whole = new Load();
         boolean quiet;
@@ -28,8 +28,13 @@ final class WarmUp {
             for (Load stretch = new Load(); stretch.isYoungerThan(settings.seconds(2)); ) {
                 exercise.run();
             }
-            quiet = compilerNanos(process) - compiled < QUIET_SHARE * (System.nanoTime() - began);
+            // The sum falls when the JVM retires a compiler thread, and then says nothing.
+            long nanos = compilerNanos(process) - compiled;
+            quiet = nanos >= 0 && nanos < QUIET_SHARE * (System.nanoTime() - began);
         } while (whole.isYoungerThan(quiet ? least : settings.seconds(60)));
+        if (!quiet) {
+            System.err.println("The warm-up ends with the compiler still at work");
+        }
     }
 
     private static long compilerNanos(ProcessHandle process) {
