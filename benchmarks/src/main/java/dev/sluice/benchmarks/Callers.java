@@ -13,7 +13,7 @@ interface Callers {
     /** Warms the process up. A turn then measures it with one caller and with many. */
     default Subject warmUp(Launched launched, Duration least, Settings settings) throws Exception {
         ProcessHandle process = launched.process().toHandle();
-        Duration time = settings.seconds(1).dividedBy(2);
+        Duration time = settings.stretch();
         WarmUp.run(process, least, settings, () -> {
             run(MANY, time.multipliedBy(3));
             run(1, time);

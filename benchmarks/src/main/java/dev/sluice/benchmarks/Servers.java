@@ -71,7 +71,7 @@ final class Servers {
         });
         return new Subject(server, () -> {
             Map<Figure, Double> figures = bursts(small, process, settings);
-            Load.Result roundTrips = small.roundTrips(settings.count(2_000), stretch(settings));
+            Load.Result roundTrips = small.roundTrips(settings.count(2_000), settings.stretch());
             figures.put(Figure.MEDIAN, roundTrips.medianMicros());
             figures.put(Figure.P99, roundTrips.p99Micros());
             figures.put(
@@ -125,13 +125,9 @@ final class Servers {
     /** A fast server is through one burst too soon for a steady figure, so bursts fill a stretch. */
     private static Samples repeat(Callable<Double> burst, Settings settings) throws Exception {
         List<Double> rates = new ArrayList<>();
-        for (Load load = new Load(); rates.isEmpty() || load.isYoungerThan(stretch(settings)); ) {
+        for (Load load = new Load(); rates.isEmpty() || load.isYoungerThan(settings.stretch()); ) {
             rates.add(burst.call());
         }
         return new Samples(rates);
-    }
-
-    private static Duration stretch(Settings settings) {
-        return settings.seconds(1).dividedBy(2);
     }
 }

@@ -48,6 +48,11 @@ record Settings(int rounds, boolean smoke, List<String> only, Map<String, List<S
         return Duration.ofMillis(count(full * 1000));
     }
 
+    /** How long a turn spends on one kind of load. */
+    Duration stretch() {
+        return seconds(1).dividedBy(2);
+    }
+
     /** The subjects that {@code --only} leaves. */
     List<String> chosen(Collection<String> subjects) {
         if (!subjects.containsAll(only)) {
