@@ -18,6 +18,7 @@
 
   <modules>
     <module>bom</module>
+    <module>test-support</module>
     <module>transport-core</module>
     <module>transport-stdio-server</module>
     <module>transport-stdio-client</module>

@@ -47,7 +47,7 @@ function problemsIn(directory) {
 }
 
 async function passes({ name, args, expected, counts }, url) {
-  const home = join(target, 'suites', 'node_modules', name);
+  const home = join(import.meta.dirname, '..', '..', 'node_modules', name);
   const { version } = JSON.parse(readFileSync(join(home, 'package.json'), 'utf8'));
   const output = join(results, name);
   mkdirSync(output);

@@ -55,9 +55,8 @@
     </dependency>
     <dependency>
       <groupId>dev.sluice</groupId>
-      <artifactId>sluice-transport-core</artifactId>
+      <artifactId>sluice-test-support</artifactId>
       <version>${project.version}</version>
-      <type>test-jar</type>
       <scope>test</scope>
     </dependency>
   </dependencies>

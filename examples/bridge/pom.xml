@@ -59,9 +59,8 @@
     </dependency>
     <dependency>
       <groupId>dev.sluice</groupId>
-      <artifactId>sluice-webflux-bridge</artifactId>
+      <artifactId>sluice-test-support</artifactId>
       <version>${project.version}</version>
-      <type>test-jar</type>
       <scope>test</scope>
     </dependency>
     <dependency>
@@ -98,14 +97,25 @@
 
   <build>
     <plugins>
-      <!-- The bridge's own tests, compiled against Spring 6.2, run here on Spring 7. -->
+      <!-- The bridge's jar is compiled against Spring 6.2. Its own tests run again here, on Spring 7. -->
+      <plugin>
+        <artifactId>maven-compiler-plugin</artifactId>
+        <executions>
+          <execution>
+            <id>default-testCompile</id>
+            <configuration>
+              <compileSourceRoots>
+                <root>${project.build.testSourceDirectory}</root>
+                <root>${maven.multiModuleProjectDirectory}/integrations/webflux-bridge/src/test/java</root>
+              </compileSourceRoots>
+            </configuration>
+          </execution>
+        </executions>
+      </plugin>
       <plugin>
         <artifactId>maven-surefire-plugin</artifactId>
         <configuration>
           <argLine>-XX:+AllowRedefinitionToAddDeleteMethods</argLine>
-          <dependenciesToScan>
-            <dependency>dev.sluice:sluice-webflux-bridge:test-jar</dependency>
-          </dependenciesToScan>
         </configuration>
       </plugin>
       <plugin>

@@ -37,6 +37,12 @@
     </dependency>
     <dependency>
       <groupId>dev.sluice</groupId>
+      <artifactId>sluice-test-support</artifactId>
+      <version>${project.version}</version>
+      <scope>test</scope>
+    </dependency>
+    <dependency>
+      <groupId>dev.sluice</groupId>
       <artifactId>sluice-echo-server</artifactId>
       <version>${project.version}</version>
       <scope>test</scope>

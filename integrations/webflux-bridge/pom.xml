@@ -100,11 +100,6 @@
               </archive>
             </configuration>
           </execution>
-          <execution>
-            <goals>
-              <goal>test-jar</goal>
-            </goals>
-          </execution>
         </executions>
       </plugin>
     </plugins>

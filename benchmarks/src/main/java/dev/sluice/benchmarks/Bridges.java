@@ -78,7 +78,7 @@ final class Bridges {
                 .collect(Collectors.joining(" ", "exec ", ""));
         // By default it would log every message, and launch a child for every request.
         return Programs.with(
-                Programs.node("node_modules/supergateway/dist/index.js"),
+                Programs.node("../../node_modules/supergateway/dist/index.js"),
                 "--stdio",
                 shellCommand,
                 "--outputTransport",

@@ -1,6 +1,7 @@
 package dev.sluice.mcp;
 
 import dev.sluice.transport.JsonLines;
+import dev.sluice.transport.JsonRpc;
 import dev.sluice.transport.Transport;
 import dev.sluice.transport.TransportAlreadyClosedException;
 import dev.sluice.transport.TransportException;
@@ -57,7 +58,7 @@ final class Exchanges {
 
     private void open(JSONRPCRequest request, FluxSink<Exchange.Waiting> sink) {
         JsonNode params = json.tree(request.params());
-        Object token = key(params.path("_meta").path("progressToken"));
+        Object token = JsonRpc.key(params.path("_meta").path("progressToken"));
         Exchange exchange = new Exchange(McpStdio.idKey(request.id()), request.method(), token, sink);
         if (byId.putIfAbsent(exchange.id, exchange) != null) {
             sink.error(new IllegalStateException("A request with the id " + request.id() + " is still open"));
@@ -77,12 +78,11 @@ final class Exchanges {
     }
 
     private void route(JsonNode message) {
-        if (!message.has("method")) {
-            answer(message);
-        } else if (message.has("id") || !message.path("method").isString()) {
-            log.warn("Ignored a message from the server that is neither a response nor a notification");
-        } else {
-            notify(message.path("method").stringValue(), message.path("params"));
+        switch (JsonRpc.kindOf(message)) {
+            case RESPONSE -> answer(message);
+            case NOTIFICATION -> notify(message.path("method").stringValue(), message.path("params"));
+            case REQUEST, OTHER ->
+                log.warn("Ignored a message from the server that is neither a response nor a notification");
         }
     }
 
@@ -99,7 +99,7 @@ final class Exchanges {
                 && error.path("message").isString()) {
             JSONRPCError refusal = new JSONRPCError(
                     error.path("code").intValue(), error.path("message").stringValue(), json.value(error.path("data")));
-            if (error.path("data").has("dev.sluice/exit")) {
+            if (JsonRpc.reportsExit(response)) {
                 // A supervisor answers for a dead child. The SDK reports a lost subscription only for this exception.
                 exchange.fail(new McpResponseLostException(exchange.method, new McpException(refusal)));
             } else {
@@ -168,13 +168,9 @@ final class Exchanges {
         return exchange != null && exchange.method.equals("subscriptions/listen") ? exchange : null;
     }
 
-    private @Nullable Exchange find(Map<Object, Exchange> index, JsonNode name) {
-        Object key = key(name);
+    private static @Nullable Exchange find(Map<Object, Exchange> index, JsonNode name) {
+        Object key = JsonRpc.key(name);
         return key == null ? null : index.get(key);
-    }
-
-    private @Nullable Object key(JsonNode name) {
-        return name.isString() || name.isNumber() ? McpStdio.idKey(json.value(name)) : null;
     }
 
     private static JsonNode idTree(Exchange exchange) {

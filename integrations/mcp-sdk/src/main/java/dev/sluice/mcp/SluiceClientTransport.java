@@ -25,7 +25,7 @@ import reactor.core.publisher.Mono;
 public final class SluiceClientTransport implements McpClientTransport {
 
     private final SdkJson json;
-    private final @Nullable Supplier<Transport> relaunch;
+    private final @Nullable Supplier<? extends Transport> relaunch;
     private volatile Function<Mono<JSONRPCMessage>, Mono<JSONRPCMessage>> handler = Function.identity();
     private volatile ClientConnection connection;
     private boolean closed;
@@ -51,7 +51,20 @@ public final class SluiceClientTransport implements McpClientTransport {
         this(Objects.requireNonNull(transport, "transport"), null, mapper);
     }
 
-    private SluiceClientTransport(Transport transport, @Nullable Supplier<Transport> relaunch, McpJsonMapper mapper) {
+    /**
+     * Talks over a transport from the factory. The SDK connects again after a failed {@code initialize}, and if the
+     * transport has ended by then, the factory gives the next.
+     *
+     * @param factory gives a new transport, not started, each time; it is first called here
+     * @param mapper the SDK's JSON mapper
+     * @return the SDK's transport
+     */
+    public static SluiceClientTransport relaunching(Supplier<? extends Transport> factory, McpJsonMapper mapper) {
+        return new SluiceClientTransport(factory.get(), factory, mapper);
+    }
+
+    private SluiceClientTransport(
+            Transport transport, @Nullable Supplier<? extends Transport> relaunch, McpJsonMapper mapper) {
         this.json = new SdkJson(mapper);
         this.relaunch = relaunch;
         this.connection = new ClientConnection(transport, json, this::deliver);

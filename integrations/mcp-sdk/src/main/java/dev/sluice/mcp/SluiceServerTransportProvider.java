@@ -2,7 +2,6 @@ package dev.sluice.mcp;
 
 import dev.sluice.transport.Transport;
 import dev.sluice.transport.TransportAlreadyStartedException;
-import dev.sluice.transport.stdio.server.StdioServerTransport;
 import io.modelcontextprotocol.json.McpJsonMapper;
 import io.modelcontextprotocol.spec.McpServerSession;
 import io.modelcontextprotocol.spec.McpServerTransportProvider;
@@ -38,7 +37,7 @@ public final class SluiceServerTransportProvider implements McpServerTransportPr
      * @param mapper the SDK's JSON mapper
      */
     public SluiceServerTransportProvider(McpJsonMapper mapper) {
-        this(ownStdio(new Rehearsal(mapper)), mapper);
+        this(SdkStdio.server().build(), mapper);
     }
 
     /**
@@ -101,13 +100,6 @@ public final class SluiceServerTransportProvider implements McpServerTransportPr
      */
     public Mono<Void> onClose() {
         return transport.onClose();
-    }
-
-    /** Stdout is claimed first, since the rehearsal may start the logging. */
-    private static Transport ownStdio(Rehearsal rehearsal) {
-        StdioServerTransport.claimStdout();
-        rehearsal.start();
-        return SdkStdio.server().build();
     }
 
     private McpServerSession session() {

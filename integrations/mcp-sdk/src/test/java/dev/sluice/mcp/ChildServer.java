@@ -1,6 +1,6 @@
 package dev.sluice.mcp;
 
-import dev.sluice.transport.testkit.internal.Jvm;
+import dev.sluice.testing.Jvm;
 import io.modelcontextprotocol.client.transport.ServerParameters;
 import io.modelcontextprotocol.json.McpJsonDefaults;
 import io.modelcontextprotocol.server.McpServer;

@@ -6,7 +6,7 @@ import static dev.sluice.mcp.Wire.PATIENCE;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.awaitility.Awaitility.await;
 
-import dev.sluice.transport.testkit.internal.NodePackages;
+import dev.sluice.testing.NodePackages;
 import io.modelcontextprotocol.client.McpClient;
 import io.modelcontextprotocol.client.McpSyncClient;
 import io.modelcontextprotocol.client.transport.ServerParameters;

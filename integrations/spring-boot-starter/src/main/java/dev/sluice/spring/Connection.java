@@ -14,21 +14,15 @@ import reactor.core.publisher.Mono;
 /** One of Spring AI's stdio connections: the SDK's transport over a supervised child, and its status. */
 final class Connection implements McpClientTransport {
 
-    private record Attempt(SluiceClientTransport transport, ConnectionStatus status) {}
-
     private final String name;
     private final boolean optional;
-    private final SupervisedTransport.Builder supervisor;
-    private final McpJsonMapper mapper;
-    private volatile Attempt attempt;
-    private boolean closed;
+    private final SluiceClientTransport transport;
+    private volatile ConnectionStatus status = new ConnectionStatus();
 
     Connection(String name, boolean optional, SupervisedTransport.Builder supervisor, McpJsonMapper mapper) {
         this.name = name;
         this.optional = optional;
-        this.supervisor = supervisor;
-        this.mapper = mapper;
-        this.attempt = newAttempt();
+        this.transport = SluiceClientTransport.relaunching(() -> watched(supervisor.build()), mapper);
     }
 
     String name() {
@@ -40,60 +34,44 @@ final class Connection implements McpClientTransport {
     }
 
     ConnectionStatus status() {
-        return attempt.status();
+        return status;
     }
 
     /** A client whose {@code initialize} failed connects again at its next call, and then gets a new launch. */
     @Override
     public Mono<Void> connect(Function<Mono<JSONRPCMessage>, Mono<JSONRPCMessage>> handler) {
-        return Mono.defer(() -> {
-            Attempt current = usableAttempt();
-            // The SDK subscribes with no error handler. It gets the same failure from the send that follows.
-            return current.transport()
-                    .connect(handler)
-                    .doOnSuccess(done -> current.status().started())
-                    .doOnError(failure -> current.status().failed(String.valueOf(failure.getMessage())))
-                    .onErrorComplete();
-        });
+        // The SDK subscribes with no error handler. It gets the same failure from the send that follows.
+        return transport
+                .connect(handler)
+                .doOnSuccess(done -> status.started())
+                .doOnError(failure -> status.failed(String.valueOf(failure.getMessage())))
+                .onErrorComplete();
     }
 
     @Override
     public Mono<Void> sendMessage(JSONRPCMessage message) {
-        return attempt.transport().sendMessage(message);
+        return transport.sendMessage(message);
     }
 
     @Override
     public <T> T unmarshalFrom(Object data, TypeRef<T> type) {
-        return mapper.convertValue(data, type);
+        return transport.unmarshalFrom(data, type);
     }
 
     @Override
     public List<String> protocolVersions() {
-        return attempt.transport().protocolVersions();
+        return transport.protocolVersions();
     }
 
     @Override
     public Mono<Void> closeGracefully() {
-        return Mono.defer(() -> lastAttempt().transport().closeGracefully());
+        return transport.closeGracefully().doFirst(() -> status.end(State.CLOSED));
     }
 
-    private Attempt newAttempt() {
-        SupervisedTransport transport = supervisor.build();
-        ConnectionStatus status = new ConnectionStatus();
-        status.watch(transport);
-        return new Attempt(new SluiceClientTransport(transport, mapper), status);
-    }
-
-    private synchronized Attempt usableAttempt() {
-        if (!closed && status().snapshot().state() == State.FAILED) {
-            attempt = newAttempt();
-        }
-        return attempt;
-    }
-
-    private synchronized Attempt lastAttempt() {
-        closed = true;
-        status().end(State.CLOSED);
-        return attempt;
+    private SupervisedTransport watched(SupervisedTransport launch) {
+        ConnectionStatus fresh = new ConnectionStatus();
+        fresh.watch(launch);
+        status = fresh;
+        return launch;
     }
 }

@@ -1,10 +1,6 @@
 package dev.sluice.spring;
 
 import java.io.IOException;
-import java.nio.ByteBuffer;
-import java.nio.CharBuffer;
-import java.nio.charset.Charset;
-import java.nio.charset.StandardCharsets;
 import org.springframework.core.io.Resource;
 import tools.jackson.core.JacksonException;
 import tools.jackson.core.JsonParser;
@@ -37,7 +33,7 @@ final class JsonFile {
     }
 
     JsonNode read() {
-        try (JsonParser parser = JSON.createParser(ObjectReadContext.empty(), text())) {
+        try (JsonParser parser = JSON.createParser(ObjectReadContext.empty(), bytes())) {
             if (parser.nextToken() == null) {
                 throw new SetupException(this + " is empty", "Write {\"mcpServers\": {}} if there are no servers.");
             }
@@ -53,7 +49,7 @@ final class JsonFile {
             throw new SetupException(
                     this + " is not valid JSON" + (location == null ? "" : at(location)),
                     "Look there for a missing comma, bracket or straight double quote, or a backslash that is not"
-                            + " doubled.");
+                            + " doubled. Save the file as UTF-8.");
         }
     }
 
@@ -81,37 +77,15 @@ final class JsonFile {
         return parser.hasToken(JsonToken.VALUE_NULL) ? NODES.nullNode() : NODES.stringNode(parser.getString());
     }
 
-    private String text() {
-        byte[] bytes;
+    private byte[] bytes() {
         try {
-            bytes = resource.getContentAsByteArray();
+            return resource.getContentAsByteArray();
         } catch (IOException e) {
             throw new SetupException(
                     this + " cannot be read: " + e.getMessage(),
                     "Check spring.ai.mcp.client.stdio.servers-configuration. A path on disk starts with \"file:\".",
                     e);
         }
-        Charset charset = charset(bytes);
-        CharBuffer text = CharBuffer.allocate(bytes.length);
-        boolean malformed =
-                charset.newDecoder().decode(ByteBuffer.wrap(bytes), text, true).isError();
-        String decoded = text.flip().toString();
-        if (malformed) {
-            long line = (decoded + " ").lines().count();
-            throw new SetupException(this + " is not valid " + charset + " at line " + line, "Save it as UTF-8.");
-        }
-        return decoded.startsWith("\uFEFF") ? decoded.substring(1) : decoded;
-    }
-
-    /** Windows PowerShell writes UTF-16. JSON starts with an ASCII character, so a zero byte shows it too. */
-    private static Charset charset(byte[] bytes) {
-        if (bytes.length >= 2 && (bytes[0] == (byte) 0xFF || bytes[1] == 0)) {
-            return StandardCharsets.UTF_16LE;
-        }
-        if (bytes.length >= 2 && (bytes[0] == (byte) 0xFE || bytes[0] == 0)) {
-            return StandardCharsets.UTF_16BE;
-        }
-        return StandardCharsets.UTF_8;
     }
 
     private static String at(TokenStreamLocation location) {

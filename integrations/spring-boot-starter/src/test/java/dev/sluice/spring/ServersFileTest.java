@@ -101,7 +101,7 @@ class ServersFileTest {
     @Test
     void anotherEncodingIsRefusedRatherThanGuessed() {
         assertThatThrownBy(() -> read(FILE.getBytes(ISO_8859_1)))
-                .hasMessageContaining("is not valid UTF-8 at line 3. Save it as UTF-8");
+                .hasMessageContainingAll("is not valid JSON at line 3", "Save the file as UTF-8");
     }
 
     @Test

@@ -3,7 +3,9 @@ package dev.sluice.bridge;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import dev.sluice.transport.JsonLines;
+import dev.sluice.transport.JsonRpc;
 import java.util.List;
+import java.util.Objects;
 import tools.jackson.databind.JsonNode;
 import tools.jackson.databind.node.JsonNodeFactory;
 import tools.jackson.databind.node.ObjectNode;
@@ -74,9 +76,9 @@ final class Mcp {
         return message.path("params").path(META);
     }
 
-    /** An id or token as a map key: equal for equal numbers of any node type, and never for {@code 1} and {@code "1"}. */
+    /** An id or token as a map key. A node that is neither a string nor a number is its own key. */
     static Object key(JsonNode id) {
-        return id.isIntegralNumber() && id.canConvertToLong() ? Long.valueOf(id.longValue()) : id;
+        return Objects.requireNonNullElse(JsonRpc.key(id), id);
     }
 
     /** An error response. It has no id if {@code id} is the missing node. */

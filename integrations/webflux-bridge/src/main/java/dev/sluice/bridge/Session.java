@@ -1,5 +1,6 @@
 package dev.sluice.bridge;
 
+import dev.sluice.transport.JsonRpc;
 import dev.sluice.transport.Transport;
 import java.nio.ByteBuffer;
 import java.util.ArrayDeque;
@@ -70,10 +71,14 @@ final class Session extends Child {
 
     @Override
     void route(JsonNode message) {
-        if (message.has("method")) {
-            forward(message);
-            return;
+        switch (JsonRpc.kindOf(message)) {
+            case REQUEST, NOTIFICATION -> forward(message);
+            case RESPONSE -> answer(message);
+            case OTHER -> options.logger().debug("The {} wrote an object that is no JSON-RPC message", name);
         }
+    }
+
+    private void answer(JsonNode message) {
         Reply reply = find(message.path("id"));
         if (reply == null) {
             options.logger().debug("The {} answered a request that is not open", name);

@@ -1,5 +1,6 @@
 package dev.sluice.bridge;
 
+import dev.sluice.transport.JsonRpc;
 import dev.sluice.transport.stdio.client.SupervisedTransport;
 import java.util.concurrent.atomic.AtomicLong;
 import org.jspecify.annotations.Nullable;
@@ -12,8 +13,6 @@ import tools.jackson.databind.node.ObjectNode;
  * progress token and its subscription id, so that nothing a client chooses can lead to another client's messages.
  */
 final class SharedChild extends Child {
-
-    private static final String EXIT_KEY = "dev.sluice/exit";
 
     private final AtomicLong numbers = new AtomicLong();
     private final ToolCatalog tools;
@@ -62,9 +61,11 @@ final class SharedChild extends Child {
 
     @Override
     void route(JsonNode message) {
-        if (!message.has("method")) {
+        JsonRpc.Kind kind = JsonRpc.kindOf(message);
+        if (kind == JsonRpc.Kind.RESPONSE) {
             answer((ObjectNode) message);
-        } else if ((message.has("id") || !forward(message)) && options.logger().isInfoEnabled()) {
+        } else if ((kind != JsonRpc.Kind.NOTIFICATION || !forward(message))
+                && options.logger().isInfoEnabled()) {
             options.logger().info("From the {}, for no open request: {}", name, Mcp.quote(message));
         }
     }
@@ -78,9 +79,7 @@ final class SharedChild extends Child {
         response.set("id", reply.id());
         restore(response.path("result").path(Mcp.META), Mcp.SUBSCRIPTION_KEY, reply.id());
         // The supervisor's word for a dead child quotes its stderr.
-        JsonNode answer = response.path("error").path("data").has(EXIT_KEY)
-                ? Mcp.error(reply.id(), Mcp.INTERNAL_ERROR, EXITED)
-                : response;
+        JsonNode answer = JsonRpc.reportsExit(response) ? Mcp.error(reply.id(), Mcp.INTERNAL_ERROR, EXITED) : response;
         release(reply, () -> reply.finish(answer));
     }
 

@@ -1,5 +1,6 @@
 package dev.sluice.transport.internal;
 
+import dev.sluice.transport.JsonRpc.Kind;
 import java.math.BigDecimal;
 import org.jspecify.annotations.Nullable;
 import tools.jackson.databind.JsonNode;
@@ -11,6 +12,9 @@ public final class Envelopes {
 
     public static final String INITIALIZE = "initialize";
     public static final String CANCELLED = "notifications/cancelled";
+
+    /** The member of an error's data that marks a supervisor's answer for a dead child. */
+    public static final String EXIT = "dev.sluice/exit";
 
     private static final JsonNode VERSION = JsonNodeFactory.instance.stringNode("2.0");
 
@@ -34,6 +38,31 @@ public final class Envelopes {
             error.set("data", data);
         }
         return response;
+    }
+
+    public static Kind kindOf(JsonNode message) {
+        if (!hasVersion(message) && !lacksOnlyTheVersion(message)) {
+            return Kind.OTHER;
+        }
+        JsonNode id = message.get("id");
+        JsonNode method = message.get("method");
+        if (method == null || method.isNull()) {
+            return id != null || message.has("result") || message.has("error") ? Kind.RESPONSE : Kind.OTHER;
+        }
+        return !method.isString() ? Kind.OTHER : id == null ? Kind.NOTIFICATION : Kind.REQUEST;
+    }
+
+    /** A log record may have an id, a method or a result too, but it has other members, such as its level. */
+    private static boolean lacksOnlyTheVersion(JsonNode message) {
+        long members = message.valueStream().filter(value -> !value.isNull()).count();
+        boolean hasId = key(message.get("id")) != null;
+        if (method(message) != null) {
+            return message.path("params").isObject() ? members == (hasId ? 3 : 2) : members == 1;
+        }
+        return hasId
+                && members == 2
+                && (message.path("result").isObject()
+                        || message.at("/error/code").isInt());
     }
 
     public static boolean hasVersion(JsonNode message) {

@@ -3,8 +3,8 @@ package dev.sluice.compatibility.sdk;
 import dev.sluice.mcp.SdkStdio;
 import dev.sluice.mcp.SluiceClientTransport;
 import dev.sluice.mcp.SluiceServerTransportProvider;
+import dev.sluice.testing.NodePackages;
 import dev.sluice.transport.Transport;
-import dev.sluice.transport.testkit.internal.NodePackages;
 import io.modelcontextprotocol.client.transport.ServerParameters;
 import io.modelcontextprotocol.json.McpJsonMapper;
 import java.io.IOException;
@@ -30,8 +30,7 @@ final class Transports implements AfterEachCallback {
 
     /** Returns a client of the release of the reference server that the suites were written for. */
     SluiceClientTransport everything() {
-        Path script =
-                NodePackages.install().resolve("node_modules/@modelcontextprotocol/server-everything/dist/index.js");
+        Path script = NodePackages.install().resolve("node_modules/server-everything-2025/dist/index.js");
         ServerParameters server = ServerParameters.builder("node")
                 .args(script.toString(), "stdio")
                 .build();

@@ -1,6 +1,6 @@
 package dev.sluice.compatibility.boot;
 
-import dev.sluice.transport.testkit.internal.NodePackages;
+import dev.sluice.testing.NodePackages;
 import io.modelcontextprotocol.client.McpSyncClient;
 import io.modelcontextprotocol.json.McpJsonMapper;
 import io.modelcontextprotocol.json.McpJsonMapperSupplier;

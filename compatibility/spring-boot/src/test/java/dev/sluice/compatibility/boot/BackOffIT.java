@@ -3,7 +3,7 @@ package dev.sluice.compatibility.boot;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.sluice.mcp.SluiceServerTransportProvider;
-import dev.sluice.transport.testkit.internal.Jvm;
+import dev.sluice.testing.Jvm;
 import io.modelcontextprotocol.client.transport.StdioClientTransport;
 import io.modelcontextprotocol.server.transport.StdioServerTransportProvider;
 import io.modelcontextprotocol.spec.McpServerTransportProvider;

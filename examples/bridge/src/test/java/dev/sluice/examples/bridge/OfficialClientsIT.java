@@ -1,18 +1,16 @@
 package dev.sluice.examples.bridge;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
-import static java.nio.file.StandardCopyOption.REPLACE_EXISTING;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.awaitility.Awaitility.await;
 
 import dev.sluice.bridge.Messages;
-import dev.sluice.transport.testkit.internal.NodePackages;
+import dev.sluice.testing.NodePackages;
 import io.modelcontextprotocol.client.McpClient;
 import io.modelcontextprotocol.client.McpSyncClient;
 import io.modelcontextprotocol.client.transport.HttpClientStreamableHttpTransport;
 import io.modelcontextprotocol.spec.McpSchema;
 import java.io.IOException;
-import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.util.ArrayList;
@@ -30,28 +28,26 @@ import tools.jackson.databind.JsonNode;
 class OfficialClientsIT {
 
     private static final Duration PATIENCE = Duration.ofSeconds(60);
-    private static final String EVERYTHING = "node_modules/@modelcontextprotocol/server-everything/dist/index.js";
+    private static final String EVERYTHING =
+            "../../../../../node_modules/@modelcontextprotocol/server-everything/dist/index.js";
 
-    private static Path node;
+    private static final Path SCRIPTS = Path.of("src/test/node").toAbsolutePath();
 
     @BeforeAll
-    static void install() throws IOException {
-        node = NodePackages.install();
-        for (String script : List.of("everything-client.mjs", "stateless-client.mjs", "stateless-server.mjs")) {
-            Files.copy(Path.of("src/test/node", script), node.resolve(script), REPLACE_EXISTING);
-        }
+    static void install() {
+        NodePackages.install();
     }
 
     private static RunningBridge bridgeTo(String script) throws IOException {
         return RunningBridge.start(RunningBridge.command(
-                "--port", "0", "--", "node", node.resolve(script).toString()));
+                "--port", "0", "--", "node", SCRIPTS.resolve(script).toString()));
     }
 
     private static JsonNode runClient(String... args) throws IOException, InterruptedException {
         List<String> command = new ArrayList<>(List.of("node"));
         command.addAll(List.of(args));
         Process client = new ProcessBuilder(command)
-                .directory(node.toFile())
+                .directory(SCRIPTS.toFile())
                 .redirectErrorStream(true)
                 .start();
         String output = new String(client.getInputStream().readAllBytes(), UTF_8);

@@ -3,7 +3,7 @@ package dev.sluice.examples.bridge;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 
-import dev.sluice.transport.testkit.internal.Jvm;
+import dev.sluice.testing.Jvm;
 import java.io.IOException;
 import java.net.URI;
 import java.nio.file.Path;

@@ -4,9 +4,9 @@ import static dev.sluice.transport.testkit.internal.Messages.json;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 
-import dev.sluice.transport.testkit.internal.Finished;
-import dev.sluice.transport.testkit.internal.Jvm;
-import dev.sluice.transport.testkit.internal.NodePackages;
+import dev.sluice.testing.Finished;
+import dev.sluice.testing.Jvm;
+import dev.sluice.testing.NodePackages;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;

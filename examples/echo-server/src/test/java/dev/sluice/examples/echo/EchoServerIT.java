@@ -4,10 +4,10 @@ import static dev.sluice.transport.testkit.internal.Messages.json;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 
+import dev.sluice.testing.Finished;
+import dev.sluice.testing.Jvm;
+import dev.sluice.testing.NodePackages;
 import dev.sluice.transport.JsonLines;
-import dev.sluice.transport.testkit.internal.Finished;
-import dev.sluice.transport.testkit.internal.Jvm;
-import dev.sluice.transport.testkit.internal.NodePackages;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
@@ -22,7 +22,7 @@ class EchoServerIT {
             value = {"session,null", "stateless,'2026-07-28'"})
     void theOfficialTypeScriptClientWorksWithItInEitherEra(String era, String version) throws Exception {
         List<String> command = new ArrayList<>(
-                List.of("node", NodePackages.install().resolve("client.mjs").toString(), era));
+                List.of("node", NodePackages.script("client.mjs").toString(), era));
         command.addAll(Jvm.jar(Path.of("target/echo-server.jar")));
 
         String seen = Finished.run(new ProcessBuilder(command)).output();

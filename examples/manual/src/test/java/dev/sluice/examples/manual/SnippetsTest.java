@@ -6,13 +6,13 @@ import static dev.sluice.transport.testkit.internal.Waits.failureOf;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 
+import dev.sluice.testing.Jvm;
 import dev.sluice.transport.InMemoryTransport;
 import dev.sluice.transport.JsonLines;
 import dev.sluice.transport.JsonRpcPeer;
 import dev.sluice.transport.Transport;
 import dev.sluice.transport.stdio.client.StdioClientTransport;
 import dev.sluice.transport.stdio.server.StdioServerTransport;
-import dev.sluice.transport.testkit.internal.Jvm;
 import java.io.ByteArrayInputStream;
 import java.io.ByteArrayOutputStream;
 import java.io.IOException;

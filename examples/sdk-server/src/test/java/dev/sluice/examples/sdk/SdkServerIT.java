@@ -3,8 +3,8 @@ package dev.sluice.examples.sdk;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 
+import dev.sluice.testing.Jvm;
 import dev.sluice.transport.JsonLines;
-import dev.sluice.transport.testkit.internal.Jvm;
 import java.io.IOException;
 import java.nio.ByteBuffer;
 import java.nio.file.Files;

@@ -16,9 +16,6 @@ import tools.jackson.databind.node.ObjectNode;
 /** The requests that one child has been sent and has not answered. */
 final class OwedRequests {
 
-    /** Marks an error response that stands in for a dead child's. */
-    private static final String EXIT_DATA = "dev.sluice/exit";
-
     /** A request, whose one outcome is a response or a failed send: whichever claims it first. */
     record Owed(JsonNode id, String method, AtomicBoolean claimed) {
 
@@ -55,7 +52,7 @@ final class OwedRequests {
         for (Owed request : owed.values()) {
             if (request.claim()) {
                 ObjectNode data = JsonNodeFactory.instance.objectNode();
-                ObjectNode facts = data.putObject(EXIT_DATA);
+                ObjectNode facts = data.putObject(Envelopes.EXIT);
                 exit.exitCode().ifPresent(code -> facts.put("exitCode", code));
                 responses.add(Envelopes.error(request.id(), JsonRpcException.INTERNAL_ERROR, message, data));
             }

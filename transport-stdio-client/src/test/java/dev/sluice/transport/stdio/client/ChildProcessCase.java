@@ -5,6 +5,7 @@ import static dev.sluice.transport.testkit.internal.Waits.eventually;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.junit.jupiter.api.Assumptions.assumeTrue;
 
+import dev.sluice.testing.Resources;
 import dev.sluice.transport.JsonRpcPeer;
 import dev.sluice.transport.Transport;
 import dev.sluice.transport.TransportAlreadyClosedException;
@@ -144,7 +145,7 @@ abstract class ChildProcessCase {
     }
 
     private static List<String> pipes() {
-        return Leaks.descriptors().stream()
+        return Resources.descriptors().stream()
                 .filter(target -> target.startsWith("pipe:"))
                 .toList();
     }

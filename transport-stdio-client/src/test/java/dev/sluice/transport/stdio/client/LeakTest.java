@@ -5,6 +5,7 @@ import static dev.sluice.transport.testkit.internal.Waits.eventually;
 import static dev.sluice.transport.testkit.internal.Waits.failureOf;
 import static org.assertj.core.api.Assertions.assertThat;
 
+import dev.sluice.testing.Resources;
 import dev.sluice.transport.JsonRpcPeer;
 import dev.sluice.transport.testkit.internal.Leaks;
 import java.time.Duration;
@@ -45,7 +46,7 @@ class LeakTest extends ChildProcessCase {
             assertThat(ProcessHandle.current().descendants()).isEmpty();
             eventually(() -> assertThat(threads()).isEqualTo(threads));
             eventually(() -> assertThat(descriptors()).isEqualTo(descriptors));
-            assertThat(Leaks.threadNames()).hasSizeLessThan(threads.size() + 10);
+            assertThat(Resources.threadNames()).hasSizeLessThan(threads.size() + 10);
             System.out.println(calls + " calls, " + restarts + " restarts");
         }
 
@@ -79,14 +80,14 @@ class LeakTest extends ChildProcessCase {
 
         /** The JDK pools the threads that wait for children, and keeps an idle one for a minute. */
         private static List<String> threads() {
-            return Leaks.threadNames().stream()
+            return Resources.threadNames().stream()
                     .filter(name -> !name.startsWith("process reaper"))
                     .toList();
         }
 
         /** The JVM itself looks into /sys now and then, for its container's limits. */
         private static List<String> descriptors() {
-            return Leaks.descriptors().stream()
+            return Resources.descriptors().stream()
                     .filter(target -> !target.startsWith("/sys/"))
                     .sorted()
                     .toList();

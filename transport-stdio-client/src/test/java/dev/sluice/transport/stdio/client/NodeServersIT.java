@@ -6,11 +6,11 @@ import static dev.sluice.transport.testkit.internal.Waits.eventually;
 import static dev.sluice.transport.testkit.internal.Waits.failureOf;
 import static org.assertj.core.api.Assertions.assertThat;
 
+import dev.sluice.testing.NodePackages;
 import dev.sluice.transport.JsonRpcException;
 import dev.sluice.transport.JsonRpcPeer;
 import dev.sluice.transport.Transport;
 import dev.sluice.transport.TransportAlreadyClosedException;
-import dev.sluice.transport.testkit.internal.NodePackages;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;

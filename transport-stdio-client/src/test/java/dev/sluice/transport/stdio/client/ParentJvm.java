@@ -2,7 +2,7 @@ package dev.sluice.transport.stdio.client;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
-import dev.sluice.transport.testkit.internal.Jvm;
+import dev.sluice.testing.Jvm;
 import java.io.IOException;
 import java.nio.charset.StandardCharsets;
 import java.nio.file.Files;

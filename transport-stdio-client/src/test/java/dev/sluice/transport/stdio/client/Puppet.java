@@ -4,7 +4,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.sluice.transport.Transport;
 import dev.sluice.transport.testkit.Settings;
-import dev.sluice.transport.testkit.internal.RawConnection;
+import dev.sluice.transport.testkit.StreamConnection;
 import java.io.FileInputStream;
 import java.io.FileOutputStream;
 import java.io.IOException;
@@ -17,7 +17,7 @@ import java.util.List;
 import java.util.function.Function;
 
 /** A real child that the test plays: it relays its stdin and stdout through two FIFOs, and exits when either ends. */
-final class Puppet extends RawConnection {
+final class Puppet extends StreamConnection {
 
     static final int EXIT_CODE = 3;
 

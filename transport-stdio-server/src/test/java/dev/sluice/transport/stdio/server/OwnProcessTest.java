@@ -5,8 +5,8 @@ import static dev.sluice.transport.testkit.internal.Waits.resultOf;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 
+import dev.sluice.testing.Jvm;
 import dev.sluice.transport.JsonLines;
-import dev.sluice.transport.testkit.internal.Jvm;
 import java.io.BufferedReader;
 import java.io.IOException;
 import java.nio.file.Files;

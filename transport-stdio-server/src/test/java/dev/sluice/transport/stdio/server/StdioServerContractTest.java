@@ -3,8 +3,8 @@ package dev.sluice.transport.stdio.server;
 import dev.sluice.transport.Transport;
 import dev.sluice.transport.testkit.Connection;
 import dev.sluice.transport.testkit.Settings;
+import dev.sluice.transport.testkit.StreamConnection;
 import dev.sluice.transport.testkit.TransportContract;
-import dev.sluice.transport.testkit.internal.RawConnection;
 import java.io.IOException;
 import java.nio.channels.Channels;
 import java.nio.channels.Pipe;
@@ -24,7 +24,7 @@ class StdioServerContractTest implements TransportContract {
                 .maxPendingBytes(settings.maxPendingBytes())
                 .drainTimeout(settings.drainTimeout())
                 .build();
-        return new RawConnection() {
+        return new StreamConnection() {
             {
                 attach(Channels.newInputStream(stdout.source()), Channels.newOutputStream(stdin.sink()));
             }

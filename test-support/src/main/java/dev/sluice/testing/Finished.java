@@ -1,4 +1,4 @@
-package dev.sluice.transport.testkit.internal;
+package dev.sluice.testing;
 
 import static org.assertj.core.api.Assertions.assertThat;
 

@@ -1,7 +1,6 @@
-package dev.sluice.transport.testkit.internal;
+package dev.sluice.transport.testkit;
 
 import dev.sluice.transport.JsonLines;
-import dev.sluice.transport.testkit.Connection;
 import java.io.BufferedReader;
 import java.io.IOException;
 import java.io.InputStream;
@@ -11,8 +10,8 @@ import java.nio.ByteBuffer;
 import java.nio.charset.StandardCharsets;
 import tools.jackson.databind.JsonNode;
 
-/** A far end that is two plain streams. */
-public abstract class RawConnection implements Connection {
+/** A {@link Connection} whose far end is two plain streams. Call {@link #attach} before a test reads or writes. */
+public abstract class StreamConnection implements Connection {
 
     private BufferedReader in;
     private OutputStream out;

@@ -1,4 +1,4 @@
-package dev.sluice.transport.testkit.internal;
+package dev.sluice.testing;
 
 import java.nio.file.Path;
 import java.util.ArrayList;

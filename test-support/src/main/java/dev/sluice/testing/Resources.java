@@ -1,0 +1,49 @@
+package dev.sluice.testing;
+
+import java.io.File;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.Arrays;
+import java.util.List;
+
+/** Lists the threads, descriptors and processes that a test may have left. */
+public final class Resources {
+
+    private Resources() {}
+
+    public static List<String> threadNames() {
+        return Thread.getAllStackTraces().keySet().stream()
+                .map(Thread::getName)
+                .sorted()
+                .toList();
+    }
+
+    /** What this process's file descriptors point at. Empty where there is no {@code /proc}. */
+    public static List<String> descriptors() {
+        File[] links = new File("/proc/self/fd").listFiles();
+        return links == null
+                ? List.of()
+                : Arrays.stream(links)
+                        .map(Resources::target)
+                        .filter(target -> !target.isEmpty())
+                        .toList();
+    }
+
+    /** Whether the process runs. A zombie does not, though the JDK calls it alive. */
+    public static boolean isRunning(long pid) {
+        try {
+            return !Files.readString(Path.of("/proc/" + pid + "/stat")).contains(") Z ");
+        } catch (IOException noProc) {
+            return ProcessHandle.of(pid).filter(ProcessHandle::isAlive).isPresent();
+        }
+    }
+
+    private static String target(File link) {
+        try {
+            return Files.readSymbolicLink(link.toPath()).toString();
+        } catch (IOException closedMeanwhile) {
+            return "";
+        }
+    }
+}
