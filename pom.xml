@@ -388,7 +388,7 @@
             <version>3.12.0</version>
             <configuration>
               <skip>${sluice.unpublished}</skip>
-              <excludePackageNames>dev.sluice.transport.internal</excludePackageNames>
+              <excludePackageNames>*.internal:*.internal.*</excludePackageNames>
               <doclint>all</doclint>
               <failOnWarnings>true</failOnWarnings>
               <quiet>true</quiet>
@@ -430,7 +430,7 @@
               </oldVersion>
               <parameter>
                 <excludes>
-                  <exclude>dev.sluice.transport.internal</exclude>
+                  <exclude>*.internal</exclude>
                 </excludes>
                 <onlyModified>true</onlyModified>
                 <ignoreMissingOldVersion>true</ignoreMissingOldVersion>

@@ -1,7 +1,7 @@
 package dev.sluice.transport;
 
-import dev.sluice.transport.internal.Options;
-import dev.sluice.transport.internal.Role;
+import dev.sluice.transport.internal.lifecycle.Options;
+import dev.sluice.transport.internal.memory.PipeEnd;
 
 /**
  * Makes two linked transports, for tests. They frame, bound and close as the stdio transports do, with a pipe in
@@ -27,20 +27,7 @@ public final class InMemoryTransport {
         Options options = Options.defaults(InMemoryTransport.class)
                 .withMaxLineBytes(maxLineBytes)
                 .withCloseOnShutdown(false);
-        return pair(options, options);
-    }
-
-    static Pair pair(Options client, Options server) {
-        Pipe toServer = new Pipe();
-        Pipe toClient = new Pipe();
-        PipeEnd clientEnd = new PipeEnd(toClient, toServer);
-        PipeEnd serverEnd = new PipeEnd(toServer, toClient);
-        Pair pair = new Pair(
-                new EndpointTransport(Role.CLIENT, client, clientEnd),
-                new EndpointTransport(Role.SERVER, server, serverEnd));
-        clientEnd.alsoClose(pair.server().close());
-        serverEnd.alsoClose(pair.client().close());
-        return pair;
+        return PipeEnd.pair(options, options);
     }
 
     /**

@@ -1,7 +1,10 @@
 package dev.sluice.transport;
 
-import dev.sluice.transport.internal.Options;
-import dev.sluice.transport.internal.Text;
+import dev.sluice.transport.internal.codec.LineDecoder;
+import dev.sluice.transport.internal.codec.LineEncoder;
+import dev.sluice.transport.internal.codec.LineSplitter;
+import dev.sluice.transport.internal.lifecycle.Options;
+import dev.sluice.transport.internal.text.SafeText;
 import java.nio.ByteBuffer;
 import java.util.function.Function;
 import reactor.core.publisher.Flux;
@@ -36,11 +39,7 @@ public final class JsonLines {
      */
     public static Function<Flux<ByteBuffer>, Flux<ByteBuffer>> split(int maxLineBytes) {
         Options.positive("maxLineBytes", maxLineBytes);
-        return chunks -> Flux.defer(() -> {
-            LineSplitter splitter = new LineSplitter(maxLineBytes);
-            // No prefetch, and a failure of the input waits its turn behind lines that have no demand yet.
-            return chunks.concatMapDelayError(splitter::linesOf, false, 0).concatWith(Flux.defer(splitter::lastLine));
-        });
+        return chunks -> LineSplitter.lines(chunks, maxLineBytes);
     }
 
     /**
@@ -72,6 +71,6 @@ public final class JsonLines {
      * @return its first 200 characters in double quotes, with line breaks and control characters escaped
      */
     public static String quote(String text) {
-        return Text.quote(text);
+        return SafeText.quote(text);
     }
 }

@@ -1,6 +1,6 @@
 package dev.sluice.transport;
 
-import dev.sluice.transport.internal.Envelopes;
+import dev.sluice.transport.internal.codec.Envelopes;
 import org.jspecify.annotations.Nullable;
 import tools.jackson.databind.JsonNode;
 

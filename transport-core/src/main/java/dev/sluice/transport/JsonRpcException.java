@@ -1,6 +1,6 @@
 package dev.sluice.transport;
 
-import dev.sluice.transport.internal.Text;
+import dev.sluice.transport.internal.text.SafeText;
 import org.jspecify.annotations.Nullable;
 import tools.jackson.databind.JsonNode;
 
@@ -57,7 +57,7 @@ public final class JsonRpcException extends RuntimeException {
      * @param data the error's data, if any
      */
     public JsonRpcException(int code, String message, @Nullable JsonNode data) {
-        super(Text.escape(message, MAX_MESSAGE_CHARS));
+        super(SafeText.escape(message, MAX_MESSAGE_CHARS));
         this.code = code;
         this.message = message;
         this.data = data;

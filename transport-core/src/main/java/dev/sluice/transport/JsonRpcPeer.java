@@ -1,13 +1,14 @@
 package dev.sluice.transport;
 
-import dev.sluice.transport.internal.Envelopes;
-import dev.sluice.transport.internal.Options;
+import dev.sluice.transport.internal.codec.Envelopes;
+import dev.sluice.transport.internal.lifecycle.Options;
+import dev.sluice.transport.internal.rpc.Dispatcher;
+import dev.sluice.transport.internal.rpc.Routes;
 import java.time.Duration;
 import java.util.HashMap;
 import java.util.Map;
 import java.util.Objects;
 import java.util.concurrent.TimeoutException;
-import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.function.Function;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
@@ -28,7 +29,6 @@ public final class JsonRpcPeer {
     private final Transport transport;
     private final Duration requestTimeout;
     private final Dispatcher dispatcher;
-    private final AtomicBoolean attached = new AtomicBoolean();
 
     private JsonRpcPeer(Builder builder) {
         this.transport = builder.transport;
@@ -52,21 +52,16 @@ public final class JsonRpcPeer {
     }
 
     /**
-     * Begins to read, and starts the transport.
+     * Begins to read, and starts the transport. Handlers run in the {@code Context} of the subscriber.
      *
      * @return as {@link Transport#start()}
      */
     public Mono<Void> start() {
-        return Mono.defer(() -> {
-            if (!attached.getAndSet(true)) {
-                dispatcher.attach();
-            }
-            return transport.start();
-        });
+        return dispatcher.start();
     }
 
     /**
-     * Runs the peer from start to close. A cancel closes it.
+     * Runs the peer from start to close. A cancel closes it. Handlers run in the {@code Context} of the subscriber.
      *
      * @return ends when the transport has closed, with the fault that closed it if there was one
      */
@@ -112,7 +107,8 @@ public final class JsonRpcPeer {
     }
 
     /**
-     * Closes the transport, once running handlers have replied.
+     * Closes the transport, once running handlers have replied. A client cancels its handlers of requests, since its
+     * server is gone by then.
      *
      * @return as {@link Transport#close()}
      */

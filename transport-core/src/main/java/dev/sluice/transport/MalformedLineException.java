@@ -8,7 +8,13 @@ public final class MalformedLineException extends TransportException {
     /** The JSON-RPC error code. */
     private final int code;
 
-    MalformedLineException(int code, String message) {
+    /**
+     * Creates the failure.
+     *
+     * @param code the JSON-RPC error code with which a server answers the line
+     * @param message what is wrong with the line
+     */
+    public MalformedLineException(int code, String message) {
         super(message);
         this.code = code;
     }

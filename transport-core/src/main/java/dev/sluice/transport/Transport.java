@@ -53,6 +53,11 @@ public interface Transport {
      */
     Mono<Void> send(JsonNode envelope);
 
+    /** {@return how many bytes of sent messages wait to be written, or zero if the transport does not know} */
+    default long pendingBytes() {
+        return 0;
+    }
+
     /**
      * Adds work that the close subscribes and waits for, while it can still {@link #send}. Work that fails is logged
      * and does not stop the rest. Work added during the drain joins it; work added after the drain never runs.
@@ -76,7 +81,7 @@ public interface Transport {
      *
      * <p>A subscriber waits for all four steps unless it is re-entrant, in which case it starts the close and
      * completes at once. It is re-entrant if its {@code Context} has this transport as a key, as that of drain work
-     * and handlers does, or if it calls {@code block()} directly on this {@code Mono} on one of the transport's threads.
+     * and handlers does, or if it calls {@code block()} on one of the transport's threads.
      *
      * @return the same {@code Mono} every time; it never fails, and a cancel does not stop the close
      */

@@ -1,7 +1,7 @@
 package dev.sluice.transport;
 
 import dev.sluice.transport.Interleaving.Event;
-import dev.sluice.transport.internal.Role;
+import dev.sluice.transport.internal.lifecycle.Role;
 import dev.sluice.transport.testkit.internal.Leaks;
 import java.util.ArrayList;
 import java.util.Collections;

@@ -3,7 +3,7 @@ package dev.sluice.transport;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 
-import dev.sluice.transport.internal.Text;
+import dev.sluice.transport.internal.text.SafeText;
 import java.nio.ByteBuffer;
 import java.util.List;
 
@@ -16,14 +16,14 @@ public final class EscapingFuzzer {
         int max = data.length == 0 ? 0 : Byte.toUnsignedInt(data[0]);
         ByteBuffer bytes = ByteBuffer.wrap(data);
 
-        String ascii = Text.escape(bytes, max);
+        String ascii = SafeText.escape(bytes, max);
         assertThat(ascii).matches("[ -~]*").hasSizeLessThanOrEqualTo(max);
         assertThat(bytes.position()).isZero();
         for (String text : List.of(new String(data, UTF_8), bytes.asCharBuffer().toString())) {
-            assertPrintable(Text.escape(text, max), max + "...".length());
+            assertPrintable(SafeText.escape(text, max), max + "...".length());
             assertPrintable(JsonLines.quote(text), 205);
             if (text.length() <= max && text.matches("[ -~]*")) {
-                assertThat(Text.escape(text, max)).isEqualTo(text);
+                assertThat(SafeText.escape(text, max)).isEqualTo(text);
             }
         }
     }

@@ -7,7 +7,7 @@ import static java.nio.charset.StandardCharsets.ISO_8859_1;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 
-import dev.sluice.transport.internal.Role;
+import dev.sluice.transport.internal.lifecycle.Role;
 import dev.sluice.transport.testkit.internal.RecordingLogger;
 import java.io.ByteArrayOutputStream;
 import java.math.BigDecimal;

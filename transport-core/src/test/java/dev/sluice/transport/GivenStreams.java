@@ -1,21 +1,28 @@
 package dev.sluice.transport;
 
-import dev.sluice.transport.internal.Deadline;
-import dev.sluice.transport.internal.Endpoint;
-import dev.sluice.transport.internal.Lifecycle;
-import dev.sluice.transport.internal.Options;
-import dev.sluice.transport.internal.ReadLoop;
-import dev.sluice.transport.internal.Role;
+import dev.sluice.transport.internal.concurrent.Deadline;
+import dev.sluice.transport.internal.io.ReadLoop;
+import dev.sluice.transport.internal.io.StreamEndpoint;
+import dev.sluice.transport.internal.lifecycle.Options;
+import dev.sluice.transport.internal.lifecycle.Role;
 import dev.sluice.transport.testkit.internal.Waits;
 import java.io.InputStream;
 import java.io.OutputStream;
 import java.time.Duration;
 import java.util.List;
 import org.slf4j.Logger;
-import reactor.core.publisher.Mono;
 
 /** Puts the read loop, the writer and the close sequence on streams whose behaviour a test scripts. */
-record GivenStreams(InputStream in, OutputStream out) implements Endpoint {
+final class GivenStreams extends StreamEndpoint {
+
+    private final InputStream in;
+    private final OutputStream out;
+
+    private GivenStreams(Role role, Options options, InputStream in, OutputStream out) {
+        super("scripted", role, options);
+        this.in = in;
+        this.out = out;
+    }
 
     static Options options(Logger log) {
         return Options.defaults(GivenStreams.class)
@@ -25,26 +32,26 @@ record GivenStreams(InputStream in, OutputStream out) implements Endpoint {
     }
 
     static Transport transport(Role role, Options options, InputStream in, OutputStream out) {
-        return new EndpointTransport(role, options, new GivenStreams(in, out));
+        return new GivenStreams(role, options, in, out).transport();
     }
 
     @Override
-    public Mono<Streams> open(Lifecycle lifecycle) {
-        return Mono.just(new Streams(in, out));
+    protected void open() {
+        connect(in, out);
     }
 
     @Override
-    public void endInput(ReadLoop reader, Deadline deadline) {
+    protected void endReading(ReadLoop reader, Deadline deadline) {
         if (in instanceof ScriptedInput scripted && scripted.staysOpen()) {
             // As a client does, which reads on to the end of what its child has written.
-            reader.finish(deadline, 1000);
+            reader.finish(deadline, Duration.ofSeconds(1));
             return;
         }
         reader.stop();
         if (in instanceof ScriptedInput scripted) {
             scripted.close();
         }
-        reader.finish(deadline, Waits.PATIENCE.toMillis());
+        reader.finish(deadline, Waits.PATIENCE);
     }
 
     @Override

@@ -6,7 +6,8 @@ import static dev.sluice.transport.testkit.internal.Waits.PATIENCE;
 import static dev.sluice.transport.testkit.internal.Waits.failureOf;
 import static org.assertj.core.api.Assertions.assertThat;
 
-import dev.sluice.transport.internal.Options;
+import dev.sluice.transport.internal.lifecycle.Options;
+import dev.sluice.transport.internal.memory.PipeEnd;
 import dev.sluice.transport.testkit.Connection;
 import dev.sluice.transport.testkit.Settings;
 import dev.sluice.transport.testkit.TransportContract;
@@ -22,7 +23,7 @@ class InMemoryTransportTest implements TransportContract {
 
     @Override
     public Connection connect(Settings settings) {
-        InMemoryTransport.Pair pair = InMemoryTransport.pair(
+        InMemoryTransport.Pair pair = PipeEnd.pair(
                 Options.defaults(getClass()).withDrainTimeout(Duration.ZERO),
                 new Options(
                         settings.logger(),

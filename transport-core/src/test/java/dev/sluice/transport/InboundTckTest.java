@@ -3,7 +3,7 @@ package dev.sluice.transport;
 import static dev.sluice.transport.testkit.internal.Waits.PATIENCE;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
-import dev.sluice.transport.internal.Role;
+import dev.sluice.transport.internal.lifecycle.Role;
 import dev.sluice.transport.testkit.internal.RecordingLogger;
 import java.io.IOException;
 import java.io.InputStream;

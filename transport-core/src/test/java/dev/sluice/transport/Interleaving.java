@@ -4,7 +4,7 @@ import static dev.sluice.transport.testkit.internal.Messages.note;
 import static dev.sluice.transport.testkit.internal.Waits.resultOf;
 import static org.assertj.core.api.Assertions.assertThat;
 
-import dev.sluice.transport.internal.Role;
+import dev.sluice.transport.internal.lifecycle.Role;
 import dev.sluice.transport.testkit.internal.Recorder;
 import dev.sluice.transport.testkit.internal.RecordingLogger;
 import dev.sluice.transport.testkit.internal.Waits;

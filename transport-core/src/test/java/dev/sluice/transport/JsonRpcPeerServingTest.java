@@ -12,7 +12,8 @@ import static dev.sluice.transport.testkit.internal.Waits.steadily;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatIllegalArgumentException;
 
-import dev.sluice.transport.internal.Options;
+import dev.sluice.transport.internal.lifecycle.Options;
+import dev.sluice.transport.internal.memory.PipeEnd;
 import java.lang.ref.WeakReference;
 import java.time.Duration;
 import java.util.List;
@@ -224,7 +225,7 @@ class JsonRpcPeerServingTest extends PeerFixture {
     @Test
     void pastTheDrainTimeoutHandlersAreCancelled() {
         Options options = Options.defaults(getClass()).withDrainTimeout(Duration.ofMillis(50));
-        pair = InMemoryTransport.pair(options, options);
+        pair = PipeEnd.pair(options, options);
         start(this::gated);
         send(request(41, "wait"));
         eventually(() -> assertThat(started).hasValue(1));
@@ -239,7 +240,7 @@ class JsonRpcPeerServingTest extends PeerFixture {
     @Test
     void repliesWaitForSlowOutputAndNoneIsDropped() {
         Options options = Options.defaults(getClass()).withMaxPendingBytes(100_000);
-        pair = InMemoryTransport.pair(options, options);
+        pair = PipeEnd.pair(options, options);
         start(this::gated, 0);
         IntStream.range(0, 100).forEach(id -> send(request(id, "wait")));
         eventually(() -> assertThat(started).hasValue(100));

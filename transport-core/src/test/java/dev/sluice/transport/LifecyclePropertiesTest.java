@@ -1,7 +1,7 @@
 package dev.sluice.transport;
 
 import dev.sluice.transport.Interleaving.Event;
-import dev.sluice.transport.internal.Role;
+import dev.sluice.transport.internal.lifecycle.Role;
 import java.util.List;
 import net.jqwik.api.ForAll;
 import net.jqwik.api.Property;

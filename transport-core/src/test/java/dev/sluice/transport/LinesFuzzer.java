@@ -4,7 +4,7 @@ import static java.nio.charset.StandardCharsets.ISO_8859_1;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 
-import dev.sluice.transport.internal.Envelopes;
+import dev.sluice.transport.internal.codec.Envelopes;
 import java.nio.ByteBuffer;
 import java.util.ArrayList;
 import java.util.Arrays;

@@ -10,7 +10,7 @@ import static dev.sluice.transport.testkit.internal.Waits.failureOf;
 import static dev.sluice.transport.testkit.internal.Waits.steadily;
 import static org.assertj.core.api.Assertions.assertThat;
 
-import dev.sluice.transport.internal.Role;
+import dev.sluice.transport.internal.lifecycle.Role;
 import dev.sluice.transport.testkit.internal.Recorder;
 import java.io.IOException;
 import java.nio.ByteBuffer;

@@ -2,7 +2,7 @@ package dev.sluice.transport;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
-import dev.sluice.transport.internal.Deadline;
+import dev.sluice.transport.internal.concurrent.Deadline;
 import java.io.ByteArrayOutputStream;
 import java.io.IOException;
 import java.io.OutputStream;

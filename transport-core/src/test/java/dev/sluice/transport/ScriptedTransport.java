@@ -3,8 +3,8 @@ package dev.sluice.transport;
 import static dev.sluice.transport.testkit.internal.Waits.PATIENCE;
 import static org.assertj.core.api.Assertions.assertThat;
 
-import dev.sluice.transport.internal.Options;
-import dev.sluice.transport.internal.Role;
+import dev.sluice.transport.internal.lifecycle.Options;
+import dev.sluice.transport.internal.lifecycle.Role;
 import dev.sluice.transport.testkit.internal.Leaks;
 import dev.sluice.transport.testkit.internal.RecordingLogger;
 import java.util.List;

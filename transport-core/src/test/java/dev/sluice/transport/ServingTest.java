@@ -8,7 +8,7 @@ import static dev.sluice.transport.testkit.internal.Waits.resultOf;
 import static dev.sluice.transport.testkit.internal.Waits.steadily;
 import static org.assertj.core.api.Assertions.assertThat;
 
-import dev.sluice.transport.internal.Role;
+import dev.sluice.transport.internal.lifecycle.Role;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.atomic.AtomicInteger;
 import org.junit.jupiter.api.Test;

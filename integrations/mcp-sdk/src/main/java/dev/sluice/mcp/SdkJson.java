@@ -2,6 +2,7 @@ package dev.sluice.mcp;
 
 import dev.sluice.transport.JsonLines;
 import dev.sluice.transport.JsonRpcException;
+import dev.sluice.transport.TransportException;
 import io.modelcontextprotocol.json.McpJsonMapper;
 import java.io.IOException;
 import java.io.UncheckedIOException;
@@ -84,7 +85,15 @@ final class SdkJson {
 
     /** Returns the tree of what the mapper would write for this value, or a missing node for {@code null}. */
     JsonNode tree(@Nullable Object value) {
-        return value == null ? NODES.missingNode() : plainTree(mapper.convertValue(value, Object.class));
+        try {
+            return value == null ? NODES.missingNode() : plainTree(mapper.convertValue(value, Object.class));
+        } catch (LinkageError | VirtualMachineError thrown) {
+            // Reactor would not signal these, and the call would never be answered.
+            throw new TransportException(
+                    "The SDK's JSON mapper failed on a "
+                            + Objects.requireNonNull(value).getClass().getName(),
+                    thrown);
+        }
     }
 
     /** Returns the exception that makes a {@code JsonRpcPeer} answer with this error. */

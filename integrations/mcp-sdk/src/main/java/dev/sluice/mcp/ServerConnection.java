@@ -37,7 +37,7 @@ final class ServerConnection implements McpServerTransport {
         this.json = json;
         this.messages = new SessionMessages(json);
         this.peer = SessionMessages.peer(transport)
-                .onOtherRequest(this::serve)
+                .onOtherRequest(this::answer)
                 .onOtherNotification(this::receive)
                 .build();
         this.calls = new SessionCalls(peer, json, response -> session().handle(response), cancelled);
@@ -48,10 +48,11 @@ final class ServerConnection implements McpServerTransport {
         return session;
     }
 
-    Mono<Void> start() {
+    /** Starts when it is subscribed, and ends at the close, with the fault if there was one. */
+    Mono<Void> serve() {
         transport.onDrain(Mono.fromRunnable(this::releaseParked));
         transport.onClose().subscribe(null, null, session::close);
-        return peer.start();
+        return peer.serve();
     }
 
     @Override
@@ -78,7 +79,7 @@ final class ServerConnection implements McpServerTransport {
         return peer.close();
     }
 
-    private Mono<JsonNode> serve(JsonRpcPeer.Call call) {
+    private Mono<JsonNode> answer(JsonRpcPeer.Call call) {
         Reply reply = new Reply();
         Mono<Void> handling = session.handle(messages.request(call));
         if (!initialized && !call.method().equals(McpSchema.METHOD_INITIALIZE)) {

@@ -1,5 +1,6 @@
 package dev.sluice.mcp;
 
+import dev.sluice.transport.ForwardingTransport;
 import dev.sluice.transport.JsonRpcPeer;
 import dev.sluice.transport.Transport;
 import dev.sluice.transport.TransportAlreadyStartedException;
@@ -10,6 +11,7 @@ import java.util.concurrent.atomic.AtomicBoolean;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 import reactor.core.publisher.Mono;
+import reactor.core.publisher.Sinks;
 
 /**
  * The SDK's server transport for revision 2026-07-28, over Sluice. It replaces {@code StdioMcpTransport}, and needs
@@ -28,6 +30,7 @@ public final class SluiceModernServerTransport {
 
     private final Transport transport;
     private final ModernHandlers handlers;
+    private final Sinks.Empty<Void> outcome = Sinks.empty();
     private final AtomicBoolean started = new AtomicBoolean();
 
     /**
@@ -64,14 +67,30 @@ public final class SluiceModernServerTransport {
             throw new TransportAlreadyStartedException();
         }
         transport.onDrain(Mono.fromRunnable(handlers::endSubscriptions));
-        Mono<Void> running = JsonRpcPeer.builder(transport)
+        Sinks.Empty<Void> running = Sinks.empty();
+        Transport watched = new ForwardingTransport(transport) {
+            @Override
+            public Mono<Void> start() {
+                return super.start().doOnError(running::tryEmitError).doOnSuccess(done -> running.tryEmitEmpty());
+            }
+        };
+        JsonRpcPeer.builder(watched)
                 .onOtherRequest(handlers::serve)
                 .onOtherNotification(handlers::receive)
                 .build()
-                .start()
-                .cache();
-        running.subscribe(null, failure -> log.error("The server's transport did not start", failure));
-        return running.then(transport.onClose());
+                .serve()
+                .doOnError(failure -> log.error("The server has stopped for a fault", failure))
+                .subscribe(null, outcome::tryEmitError, outcome::tryEmitEmpty);
+        return running.asMono().then(transport.onClose());
+    }
+
+    /**
+     * Tells how the server ended. Block on it in {@code main}, so that a fault gives the process a non-zero exit code.
+     *
+     * @return completes when the transport has closed, or fails then with the fault that closed it
+     */
+    public Mono<Void> outcome() {
+        return outcome.asMono();
     }
 
     /**

@@ -11,6 +11,7 @@ import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 import reactor.core.publisher.Mono;
+import reactor.core.publisher.Sinks;
 
 /**
  * The SDK's session-based server transport, over Sluice. It replaces {@code StdioServerTransportProvider}.
@@ -28,6 +29,7 @@ public final class SluiceServerTransportProvider implements McpServerTransportPr
 
     private final Transport transport;
     private final SdkJson json;
+    private final Sinks.Empty<Void> outcome = Sinks.empty();
     private volatile @Nullable McpServerSession session;
 
     /**
@@ -63,7 +65,10 @@ public final class SluiceServerTransportProvider implements McpServerTransportPr
         }
         ServerConnection connection = new ServerConnection(transport, json, sessions);
         session = connection.session();
-        connection.start().subscribe(null, failure -> log.error("The server's transport did not start", failure));
+        connection
+                .serve()
+                .doOnError(failure -> log.error("The server has stopped for a fault", failure))
+                .subscribe(null, outcome::tryEmitError, outcome::tryEmitEmpty);
     }
 
     @Override
@@ -100,6 +105,15 @@ public final class SluiceServerTransportProvider implements McpServerTransportPr
      */
     public Mono<Void> onClose() {
         return transport.onClose();
+    }
+
+    /**
+     * Tells how the server ended. Block on it in {@code main}, so that a fault gives the process a non-zero exit code.
+     *
+     * @return completes when the transport has closed, or fails then with the fault that closed it
+     */
+    public Mono<Void> outcome() {
+        return outcome.asMono();
     }
 
     private McpServerSession session() {

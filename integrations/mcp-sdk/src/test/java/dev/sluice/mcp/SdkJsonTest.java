@@ -24,6 +24,8 @@ import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.MethodSource;
 import org.junit.jupiter.params.provider.ValueSource;
+import reactor.core.publisher.Mono;
+import reactor.test.StepVerifier;
 import tools.jackson.databind.DeserializationFeature;
 import tools.jackson.databind.json.JsonMapper;
 
@@ -52,6 +54,19 @@ class SdkJsonTest {
         String text = "{'value':" + value + "}";
 
         assertThat(json.value(Wire.json(text))).isEqualTo(mapper.readValue(text.replace('\'', '"'), Object.class));
+    }
+
+    @Test
+    void anErrorFromAGetterBecomesAnExceptionThatReactorSignals() {
+        Object broken = new Object() {
+            public int getValue() {
+                throw new NoClassDefFoundError("in a getter");
+            }
+        };
+
+        StepVerifier.create(Mono.fromSupplier(() -> json.tree(broken)))
+                .verifyErrorSatisfies(
+                        failure -> assertThat(failure).hasRootCauseInstanceOf(NoClassDefFoundError.class));
     }
 
     @Test

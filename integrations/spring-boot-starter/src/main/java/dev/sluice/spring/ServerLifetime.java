@@ -1,11 +1,9 @@
 package dev.sluice.spring;
 
-import dev.sluice.transport.LineTooLongException;
 import dev.sluice.transport.Transport;
 import io.modelcontextprotocol.server.McpAsyncServer;
 import io.modelcontextprotocol.server.McpSyncServer;
 import java.time.Duration;
-import java.util.concurrent.CompletableFuture;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 import org.springframework.beans.factory.DisposableBean;
@@ -32,7 +30,6 @@ final class ServerLifetime implements ApplicationListener<ApplicationEvent>, Ord
     private final Transport transport;
     private final ApplicationContext context;
     private final boolean exitOnClose;
-    private final CompletableFuture<Boolean> lineTooLong;
     private final Sinks.Empty<Void> ready = Sinks.empty();
     private volatile boolean stopping;
 
@@ -40,8 +37,6 @@ final class ServerLifetime implements ApplicationListener<ApplicationEvent>, Ord
         this.transport = transport;
         this.context = context;
         this.exitOnClose = exitOnClose;
-        this.lineTooLong =
-                transport.errors().any(LineTooLongException.class::isInstance).toFuture();
     }
 
     Transport transport() {
@@ -99,9 +94,19 @@ final class ServerLifetime implements ApplicationListener<ApplicationEvent>, Ord
                 .onClose()
                 .then(ready.asMono().timeout(RUNNERS_PATIENCE, Mono.empty()))
                 .block();
-        int code = lineTooLong.join() ? 1 : 0;
+        int code = closedForAFault() ? 1 : 0;
         if (!stopping) {
             System.exit(SpringApplication.exit(context, () -> code));
         }
+    }
+
+    /** A closed transport refuses a start, and gives its fault as the cause. */
+    private boolean closedForAFault() {
+        return transport
+                .start()
+                .thenReturn(false)
+                .onErrorResume(closed -> Mono.just(closed.getCause() != null))
+                .blockOptional()
+                .orElse(false);
     }
 }

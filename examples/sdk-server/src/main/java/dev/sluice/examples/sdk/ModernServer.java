@@ -34,13 +34,14 @@ final class ModernServer implements McpAsyncToolRepository {
         }
     }
 
-    static void start() {
+    static Mono<Void> start() {
         McpServer server = McpServer.builder()
                 .serverInfo(Implementation.builder(SdkServer.NAME, SdkServer.VERSION)
                         .build())
                 .feature(ToolsFeature.ofAsync(new ModernServer()))
                 .build();
-        new SluiceModernServerTransport(server, McpJsonDefaults.getMapper()).start();
+        SluiceModernServerTransport transport = new SluiceModernServerTransport(server, McpJsonDefaults.getMapper());
+        return transport.start().then(transport.outcome());
     }
 
     @Override

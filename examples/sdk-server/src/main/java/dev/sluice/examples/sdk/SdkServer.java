@@ -9,15 +9,15 @@ public final class SdkServer {
     private SdkServer() {}
 
     /**
-     * Starts the server and returns. It goes on serving until its input ends.
+     * Serves until the input ends. A fault is thrown, so that the process exits with code 1.
      *
      * @param args nothing, or {@code --modern}
      */
     public static void main(String[] args) {
         if (args.length == 0) {
-            SessionServer.start();
+            SessionServer.start().block();
         } else if (args.length == 1 && args[0].equals("--modern")) {
-            ModernServer.start();
+            ModernServer.start().block();
         } else {
             System.err.println("Usage: java -jar sdk-server.jar [--modern]");
             System.exit(2);

@@ -68,6 +68,17 @@ class SdkServerIT {
         assertThat(server.waitFor()).isEqualTo(143);
     }
 
+    @ParameterizedTest
+    @ValueSource(booleans = {false, true})
+    void aFaultEndsItWithANonZeroCode(boolean modern) throws Exception {
+        start(modern);
+
+        server.getOutputStream().write("x".repeat(16 * 1024 * 1024).getBytes(UTF_8));
+
+        assertThat(server.waitFor()).isEqualTo(1);
+        assertThat(stderr()).contains("maxLineBytes");
+    }
+
     @Test
     void anUnknownArgumentGetsTheUsage() throws Exception {
         launch("--modren");

@@ -1,22 +1,18 @@
 package dev.sluice.transport.stdio.client;
 
-import dev.sluice.transport.internal.Options;
-import dev.sluice.transport.internal.Role;
-import dev.sluice.transport.internal.StreamTransport;
-import dev.sluice.transport.internal.Threads;
+import dev.sluice.transport.ForwardingTransport;
+import dev.sluice.transport.internal.lifecycle.Options;
+import dev.sluice.transport.stdio.client.internal.process.ChildEnvironment;
+import dev.sluice.transport.stdio.client.internal.process.Launch;
+import dev.sluice.transport.stdio.client.internal.process.Subprocess;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
-import java.util.function.Function;
 import org.jspecify.annotations.Nullable;
-import org.reactivestreams.Publisher;
 import org.slf4j.Logger;
-import reactor.core.Disposable;
-import reactor.core.publisher.Flux;
 import reactor.core.publisher.Mono;
-import tools.jackson.databind.JsonNode;
 
 /**
  * A client's transport: launches a server as a subprocess, and talks to it over its stdin and stdout.
@@ -27,18 +23,13 @@ import tools.jackson.databind.JsonNode;
  *
  * <p>No argument and no value of a variable appears in a log, an exception or a {@code toString}.
  */
-public final class StdioClientTransport implements SupervisableTransport {
+public final class StdioClientTransport extends ForwardingTransport implements SupervisableTransport {
 
     private final Subprocess subprocess;
-    private final StreamTransport streams;
 
-    private StdioClientTransport(Builder builder) {
-        Threads threads = new Threads("client");
-        Launch launch = new Launch(builder.command, builder.workingDirectory, builder.environment);
-        this.subprocess = new Subprocess(
-                launch, builder.exitGrace, builder.maxStderrLineBytes, builder.options.logger(), threads);
-        this.streams = new StreamTransport(this, Role.CLIENT, builder.options, threads, subprocess);
-        streams.lifecycle().onClose().subscribe(null, null, subprocess::closed);
+    private StdioClientTransport(Subprocess subprocess) {
+        super(subprocess.transport());
+        this.subprocess = subprocess;
     }
 
     /**
@@ -55,46 +46,6 @@ public final class StdioClientTransport implements SupervisableTransport {
     @Override
     public Mono<UnexpectedExit> onUnexpectedExit() {
         return subprocess.unexpectedExit();
-    }
-
-    @Override
-    public Flux<JsonNode> inbound() {
-        return streams.inbound();
-    }
-
-    @Override
-    public Mono<Void> start() {
-        return streams.lifecycle().start();
-    }
-
-    @Override
-    public Mono<Void> send(JsonNode envelope) {
-        return streams.send(envelope);
-    }
-
-    @Override
-    public Disposable onDrain(Publisher<Void> work) {
-        return streams.lifecycle().onDrain(work);
-    }
-
-    @Override
-    public Mono<Void> close() {
-        return streams.lifecycle().close();
-    }
-
-    @Override
-    public Mono<Void> onClose() {
-        return streams.lifecycle().onClose();
-    }
-
-    @Override
-    public Flux<Throwable> errors() {
-        return streams.lifecycle().errors();
-    }
-
-    @Override
-    public Mono<Void> serve(Function<? super Flux<JsonNode>, ? extends Publisher<? extends JsonNode>> handler) {
-        return streams.lifecycle().serve(handler);
     }
 
     /** Collects a client transport's options. It can build many transports, so it suits a supervisor's factory. */
@@ -236,7 +187,9 @@ public final class StdioClientTransport implements SupervisableTransport {
 
         /** {@return a transport that launches the child when it is started} */
         public StdioClientTransport build() {
-            return new StdioClientTransport(this);
+            Launch launch = new Launch(command, workingDirectory, environment);
+            return new StdioClientTransport(
+                    new Subprocess(options, launch, exitGrace, maxStderrLineBytes, UnexpectedExitException::new));
         }
     }
 }

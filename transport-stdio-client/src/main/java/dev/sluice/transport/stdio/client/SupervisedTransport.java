@@ -1,17 +1,14 @@
 package dev.sluice.transport.stdio.client;
 
-import dev.sluice.transport.Transport;
-import dev.sluice.transport.internal.Options;
+import dev.sluice.transport.ForwardingTransport;
+import dev.sluice.transport.internal.lifecycle.Options;
+import dev.sluice.transport.stdio.client.internal.supervision.RestartPolicy;
+import dev.sluice.transport.stdio.client.internal.supervision.Supervisor;
 import java.time.Duration;
 import java.util.Objects;
-import java.util.function.Function;
 import java.util.function.Supplier;
-import org.reactivestreams.Publisher;
 import org.slf4j.Logger;
-import reactor.core.Disposable;
 import reactor.core.publisher.Flux;
-import reactor.core.publisher.Mono;
-import tools.jackson.databind.JsonNode;
 
 /**
  * A transport that outlives its children: after an unexpected exit it launches a fresh one.
@@ -29,13 +26,13 @@ import tools.jackson.databind.JsonNode;
  *
  * <p>A first launch that fails is not retried. A close cancels a pending restart.
  */
-public final class SupervisedTransport implements Transport {
+public final class SupervisedTransport extends ForwardingTransport {
 
     private final Supervisor supervisor;
 
-    private SupervisedTransport(Builder builder) {
-        RestartPolicy policy = new RestartPolicy(builder.restartDelay, builder.maxRestarts, builder.restartWindow);
-        this.supervisor = new Supervisor(this, builder.factory, policy, builder.handshakeTimeout, builder.options);
+    private SupervisedTransport(Supervisor supervisor) {
+        super(supervisor.transport());
+        this.supervisor = supervisor;
     }
 
     /**
@@ -56,46 +53,6 @@ public final class SupervisedTransport implements Transport {
      */
     public Flux<UnexpectedExit> onReconnect() {
         return supervisor.reconnects();
-    }
-
-    @Override
-    public Flux<JsonNode> inbound() {
-        return supervisor.inbound();
-    }
-
-    @Override
-    public Mono<Void> start() {
-        return supervisor.lifecycle().start();
-    }
-
-    @Override
-    public Mono<Void> send(JsonNode envelope) {
-        return supervisor.send(envelope);
-    }
-
-    @Override
-    public Disposable onDrain(Publisher<Void> work) {
-        return supervisor.lifecycle().onDrain(work);
-    }
-
-    @Override
-    public Mono<Void> close() {
-        return supervisor.lifecycle().close();
-    }
-
-    @Override
-    public Mono<Void> onClose() {
-        return supervisor.lifecycle().onClose();
-    }
-
-    @Override
-    public Flux<Throwable> errors() {
-        return supervisor.lifecycle().errors();
-    }
-
-    @Override
-    public Mono<Void> serve(Function<? super Flux<JsonNode>, ? extends Publisher<? extends JsonNode>> handler) {
-        return supervisor.lifecycle().serve(handler);
     }
 
     /** Collects a supervisor's options. The line limit and the exit grace are those of the children. */
@@ -206,7 +163,9 @@ public final class SupervisedTransport implements Transport {
 
         /** {@return a transport that launches its first child when it is started} */
         public SupervisedTransport build() {
-            return new SupervisedTransport(this);
+            RestartPolicy policy = new RestartPolicy(restartDelay, maxRestarts, restartWindow);
+            return new SupervisedTransport(
+                    new Supervisor(options, factory, policy, handshakeTimeout, UnexpectedExitException::new));
         }
     }
 }

@@ -1,7 +1,8 @@
 package dev.sluice.transport.stdio.client;
 
 import dev.sluice.transport.TransportException;
-import dev.sluice.transport.internal.Text;
+import dev.sluice.transport.internal.text.SafeText;
+import dev.sluice.transport.stdio.client.internal.supervision.FailedRestartException;
 import java.util.Objects;
 import java.util.OptionalInt;
 import org.jspecify.annotations.Nullable;
@@ -48,10 +49,10 @@ public final class UnexpectedExitException extends TransportException {
     private static String describe(UnexpectedExit exit) {
         String stderr = exit.stderr().isEmpty() ? "" : ". Its stderr ended with: " + exit.stderr();
         if (exit.cause() instanceof FailedRestartException) {
-            return "could not be restarted. " + Text.describe(exit.cause());
+            return "could not be restarted. " + SafeText.describe(exit.cause());
         }
         if (exit.exitCode().isEmpty()) {
-            return "stopped serving and was ended. " + Text.describe(exit.cause()) + stderr;
+            return "stopped serving and was ended. " + SafeText.describe(exit.cause()) + stderr;
         }
         int code = exit.exitCode().getAsInt();
         int signal = code - SIGNAL_BASE;

@@ -12,6 +12,7 @@ import dev.sluice.transport.TransportAlreadyClosedException;
 import dev.sluice.transport.testkit.internal.Leaks;
 import dev.sluice.transport.testkit.internal.RecordingLogger;
 import java.io.IOException;
+import java.io.UncheckedIOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.nio.file.attribute.PosixFilePermissions;
@@ -148,5 +149,13 @@ abstract class ChildProcessCase {
         return Resources.descriptors().stream()
                 .filter(target -> target.startsWith("pipe:"))
                 .toList();
+    }
+
+    final void touch(String file) {
+        try {
+            Files.createFile(directory.resolve(file));
+        } catch (IOException e) {
+            throw new UncheckedIOException(e);
+        }
     }
 }

@@ -11,7 +11,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.sluice.transport.JsonRpcPeer;
 import dev.sluice.transport.TransportAlreadyClosedException;
-import dev.sluice.transport.internal.Deadline;
+import dev.sluice.transport.internal.concurrent.Deadline;
 import dev.sluice.transport.testkit.internal.Recorder;
 import dev.sluice.transport.testkit.internal.RecordingLogger;
 import java.io.IOException;

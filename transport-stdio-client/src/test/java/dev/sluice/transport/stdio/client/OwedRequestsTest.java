@@ -11,8 +11,6 @@ import static org.assertj.core.api.Assertions.assertThat;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
 import org.junit.jupiter.api.Test;
-import org.junit.jupiter.params.ParameterizedTest;
-import org.junit.jupiter.params.provider.ValueSource;
 import tools.jackson.databind.JsonNode;
 
 /** Each request under a supervisor gets one outcome, and reaches at most one child. */
@@ -113,19 +111,6 @@ class OwedRequestsTest extends SupervisorCase {
 
         List<JsonNode> seen = inbound.await(2);
         assertThat(seen.get(1)).isEqualTo(cancellation(seen.get(0))).isNotEqualTo(cancellation(question));
-    }
-
-    @ParameterizedTest
-    @ValueSource(
-            strings = {"0", "-7", "1.50", "1e-30", "123456789012345678901234567890", "''", "'a\\nb'", "'sluice:2:n0'"})
-    void anyIdComesBackToItsChildAsItWas(String text) {
-        JsonNode id = json("{'id':" + text + "}").get("id");
-        for (long generation : new long[] {1, 2, 1000}) {
-            ChildIds.Origin origin = ChildIds.origin(ChildIds.forCaller(generation, id));
-
-            assertThat(origin.generation()).isEqualTo(generation);
-            assertThat(origin.id()).hasToString(id.toString());
-        }
     }
 
     private static JsonNode exitError(String id) {

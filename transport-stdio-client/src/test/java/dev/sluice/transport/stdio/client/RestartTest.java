@@ -21,10 +21,8 @@ import dev.sluice.transport.testkit.internal.Recorder;
 import java.time.Duration;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CountDownLatch;
-import java.util.concurrent.TimeUnit;
 import java.util.concurrent.atomic.AtomicInteger;
 import java.util.function.Function;
-import java.util.stream.IntStream;
 import org.junit.jupiter.api.Test;
 import org.slf4j.event.Level;
 import tools.jackson.databind.JsonNode;
@@ -205,27 +203,6 @@ class RestartTest extends ChildProcessCase {
 
         assertThat(failureOf(inbound.end())).hasMessageContaining("No restarts are left");
         assertThat(inbound.items()).isEqualTo(notes(10));
-    }
-
-    @Test
-    void theDelayDoublesAndRestartsOlderThanTheWindowAreForgotten() {
-        RestartPolicy policy = new RestartPolicy(Duration.ofMillis(100), 3, Duration.ofSeconds(60));
-
-        assertThat(IntStream.of(0, 30, 31, 59, 61, 62, 200)
-                        .mapToObj(second -> policy.afterExit(TimeUnit.SECONDS.toNanos(second)))
-                        .map(delay -> delay.map(Duration::toMillis).orElse(null)))
-                .containsExactly(100L, 200L, 400L, null, 400L, null, 100L);
-    }
-
-    @Test
-    void theDelayNeverOverflowsAndAShortWindowIsNamedExactly() {
-        RestartPolicy policy = new RestartPolicy(Duration.ofMillis(100), 200, Duration.ofMillis(1500));
-
-        assertThat(IntStream.range(0, 200)
-                        .mapToObj(n -> policy.afterExit(0).orElseThrow())
-                        .toList())
-                .isSorted();
-        assertThat(policy.describeLimit()).isEqualTo("maxRestarts is 200 in 1500 ms");
     }
 
     @Test

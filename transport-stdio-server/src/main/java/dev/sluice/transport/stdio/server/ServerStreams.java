@@ -1,36 +1,45 @@
 package dev.sluice.transport.stdio.server;
 
-import dev.sluice.transport.internal.Deadline;
-import dev.sluice.transport.internal.Endpoint;
-import dev.sluice.transport.internal.Lifecycle;
-import dev.sluice.transport.internal.ReadLoop;
-import dev.sluice.transport.internal.Threads;
+import dev.sluice.transport.internal.concurrent.Deadline;
+import dev.sluice.transport.internal.io.ReadLoop;
+import dev.sluice.transport.internal.io.StreamEndpoint;
+import dev.sluice.transport.internal.lifecycle.Options;
+import dev.sluice.transport.internal.lifecycle.Role;
 import java.io.FileDescriptor;
 import java.io.FileOutputStream;
 import java.io.InputStream;
 import java.io.OutputStream;
+import java.time.Duration;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
-import reactor.core.publisher.Mono;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
 
 /** A server's stdin and stdout: the process's own, or substitutes. */
-final class ServerStreams implements Endpoint {
+final class ServerStreams extends StreamEndpoint {
 
     /** A substitute may ignore both close and interrupt, so a read on it that lasts this long is left behind. */
-    private static final long READ_PATIENCE_MILLIS = 50;
+    private static final Duration READ_PATIENCE = Duration.ofMillis(50);
 
     /** A read on the process's own stdin ends as its channel closes, unless the thread is starved. */
-    private static final long OWN_READ_PATIENCE_MILLIS = 1000;
+    private static final Duration OWN_READ_PATIENCE = Duration.ofSeconds(1);
 
     private final InputStream in;
     private final OutputStream out;
-    private final Threads threads;
 
-    /** Null stands for the process's own stream. */
-    ServerStreams(@Nullable InputStream stdin, @Nullable OutputStream stdout, Threads threads) {
-        this.in = stdin == null ? new OwnStdin() : stdin;
-        this.out = stdout == null ? ownStdout() : HonestPrintStream.wrapIfNeeded(stdout);
-        this.threads = threads;
+    private ServerStreams(Options options, InputStream in, OutputStream out) {
+        super("server", Role.SERVER, options);
+        this.in = in;
+        this.out = out;
+    }
+
+    /** Null stands for the process's own stream, and for the default logger. */
+    static ServerStreams of(
+            Options options, @Nullable Logger logger, @Nullable InputStream stdin, @Nullable OutputStream stdout) {
+        OutputStream out = stdout == null ? ownStdout() : CheckedPrintStream.wrapIfNeeded(stdout);
+        // Only now, with stdout claimed: a console appender may keep the System.out that it sees as logging starts.
+        Logger log = logger == null ? LoggerFactory.getLogger(StdioServerTransport.class) : logger;
+        return new ServerStreams(options.withLogger(log), stdin == null ? new ProcessStdin() : stdin, out);
     }
 
     static void claimStdout() {
@@ -45,26 +54,28 @@ final class ServerStreams implements Endpoint {
     }
 
     @Override
-    public Mono<Streams> open(Lifecycle lifecycle) {
-        if (in instanceof OwnStdin) {
-            threads.start("keep-alive", () -> lifecycle.afterClose().block(), false);
-        }
-        return Mono.just(new Streams(in, out));
+    protected boolean keepsJvmAlive() {
+        return in instanceof ProcessStdin;
     }
 
     @Override
-    public void endInput(ReadLoop reader, Deadline deadline) {
+    protected void open() {
+        connect(in, out);
+    }
+
+    @Override
+    protected void endReading(ReadLoop reader, Deadline deadline) {
         reader.stop();
-        if (in instanceof OwnStdin own) {
+        if (in instanceof ProcessStdin own) {
             own.close();
-            reader.finish(deadline, OWN_READ_PATIENCE_MILLIS);
+            reader.finish(deadline, OWN_READ_PATIENCE);
         } else {
-            reader.finish(deadline, READ_PATIENCE_MILLIS);
+            reader.finish(deadline, READ_PATIENCE);
         }
     }
 
     @Override
-    public List<AutoCloseable> resources() {
+    protected List<AutoCloseable> resources() {
         return List.of(in, out);
     }
 }

@@ -1,24 +1,14 @@
 package dev.sluice.transport.stdio.server;
 
-import dev.sluice.transport.Transport;
-import dev.sluice.transport.internal.Options;
-import dev.sluice.transport.internal.Role;
-import dev.sluice.transport.internal.StreamTransport;
-import dev.sluice.transport.internal.Threads;
+import dev.sluice.transport.ForwardingTransport;
+import dev.sluice.transport.internal.lifecycle.Options;
 import java.io.InputStream;
 import java.io.OutputStream;
 import java.time.Duration;
 import java.util.Objects;
-import java.util.function.Function;
 import org.jspecify.annotations.Nullable;
-import org.reactivestreams.Publisher;
 import org.slf4j.Logger;
-import org.slf4j.LoggerFactory;
 import org.slf4j.helpers.NOPLogger;
-import reactor.core.Disposable;
-import reactor.core.publisher.Flux;
-import reactor.core.publisher.Mono;
-import tools.jackson.databind.JsonNode;
 
 /**
  * A server's transport: reads requests from stdin and writes replies to stdout.
@@ -27,16 +17,11 @@ import tools.jackson.databind.JsonNode;
  * with an error, and reading goes on. Reading pauses while about 1 MiB of output waits for the client. On the
  * process's own stdin it keeps the JVM alive from its start until it has closed.
  */
-public final class StdioServerTransport implements Transport {
-
-    private final StreamTransport streams;
+public final class StdioServerTransport extends ForwardingTransport {
 
     private StdioServerTransport(Builder builder) {
-        Threads threads = new Threads("server");
-        ServerStreams endpoint = new ServerStreams(builder.stdin, builder.stdout, threads);
-        // Only now, with stdout claimed: a console appender may keep the System.out that it sees as logging starts.
-        Logger log = builder.logger == null ? LoggerFactory.getLogger(StdioServerTransport.class) : builder.logger;
-        this.streams = new StreamTransport(this, Role.SERVER, builder.options.withLogger(log), threads, endpoint);
+        super(ServerStreams.of(builder.options, builder.logger, builder.stdin, builder.stdout)
+                .transport());
     }
 
     /** {@return a builder for a transport on the process's own stdin and stdout} */
@@ -50,46 +35,6 @@ public final class StdioServerTransport implements Transport {
      */
     public static void claimStdout() {
         ServerStreams.claimStdout();
-    }
-
-    @Override
-    public Flux<JsonNode> inbound() {
-        return streams.inbound();
-    }
-
-    @Override
-    public Mono<Void> start() {
-        return streams.lifecycle().start();
-    }
-
-    @Override
-    public Mono<Void> send(JsonNode envelope) {
-        return streams.send(envelope);
-    }
-
-    @Override
-    public Disposable onDrain(Publisher<Void> work) {
-        return streams.lifecycle().onDrain(work);
-    }
-
-    @Override
-    public Mono<Void> close() {
-        return streams.lifecycle().close();
-    }
-
-    @Override
-    public Mono<Void> onClose() {
-        return streams.lifecycle().onClose();
-    }
-
-    @Override
-    public Flux<Throwable> errors() {
-        return streams.lifecycle().errors();
-    }
-
-    @Override
-    public Mono<Void> serve(Function<? super Flux<JsonNode>, ? extends Publisher<? extends JsonNode>> handler) {
-        return streams.lifecycle().serve(handler);
     }
 
     /** Collects a server transport's options, all of which have defaults. */

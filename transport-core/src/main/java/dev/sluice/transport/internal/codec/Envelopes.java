@@ -1,0 +1,141 @@
+package dev.sluice.transport.internal.codec;
+
+import dev.sluice.transport.JsonRpc.Kind;
+import dev.sluice.transport.internal.text.SafeText;
+import java.math.BigDecimal;
+import org.jspecify.annotations.Nullable;
+import tools.jackson.databind.JsonNode;
+import tools.jackson.databind.node.JsonNodeFactory;
+import tools.jackson.databind.node.ObjectNode;
+
+/** Builds JSON-RPC messages and reads their shape. */
+public final class Envelopes {
+
+    public static final String INITIALIZE = "initialize";
+    public static final String CANCELLED = "notifications/cancelled";
+
+    /** The member of an error's data that marks a supervisor's answer for a dead child. */
+    public static final String EXIT = "dev.sluice/exit";
+
+    private static final JsonNode VERSION = JsonNodeFactory.instance.stringNode("2.0");
+
+    private Envelopes() {}
+
+    /** A request, or with no id a notification. */
+    public static ObjectNode call(@Nullable JsonNode id, String method, @Nullable JsonNode params) {
+        ObjectNode call = envelope(id).put("method", method);
+        return isAbsent(params) ? call : call.set("params", params);
+    }
+
+    public static ObjectNode result(JsonNode id, JsonNode result) {
+        return envelope(id).set("result", result);
+    }
+
+    /** An error response. MCP leaves the id out where JSON-RPC would write null. */
+    public static ObjectNode error(@Nullable JsonNode id, int code, String message, @Nullable JsonNode data) {
+        ObjectNode response = envelope(id);
+        ObjectNode error = response.putObject("error").put("code", code).put("message", message);
+        if (data != null) {
+            error.set("data", data);
+        }
+        return response;
+    }
+
+    public static Kind kindOf(JsonNode message) {
+        if (!hasVersion(message) && !lacksOnlyTheVersion(message)) {
+            return Kind.OTHER;
+        }
+        JsonNode id = message.get("id");
+        JsonNode method = message.get("method");
+        if (method == null || method.isNull()) {
+            return id != null || message.has("result") || message.has("error") ? Kind.RESPONSE : Kind.OTHER;
+        }
+        return !method.isString() ? Kind.OTHER : id == null ? Kind.NOTIFICATION : Kind.REQUEST;
+    }
+
+    /** A log record may have an id, a method or a result too, but it has other members, such as its level. */
+    private static boolean lacksOnlyTheVersion(JsonNode message) {
+        long members = message.valueStream().filter(value -> !value.isNull()).count();
+        boolean hasId = key(message.get("id")) != null;
+        if (method(message) != null) {
+            return message.path("params").isObject() ? members == (hasId ? 3 : 2) : members == 1;
+        }
+        return hasId
+                && members == 2
+                && (message.path("result").isObject()
+                        || message.at("/error/code").isInt());
+    }
+
+    public static boolean hasVersion(JsonNode message) {
+        return VERSION.equals(message.get("jsonrpc"));
+    }
+
+    /** The method, or null if there is none or it is not a string. */
+    public static @Nullable String method(JsonNode message) {
+        JsonNode method = message.get("method");
+        return method != null && method.isString() ? method.stringValue() : null;
+    }
+
+    public static boolean isAbsent(@Nullable JsonNode value) {
+        return value == null || value.isNull() || value.isMissingNode();
+    }
+
+    /**
+     * A map key for an id, or null if the node is no valid id. Nodes will not do as keys: {@code IntNode(1)} does not
+     * equal {@code LongNode(1)}. The string "1" stays apart from the number 1.
+     */
+    public static @Nullable Object key(@Nullable JsonNode id) {
+        if (id == null) {
+            return null;
+        }
+        if (id.isString()) {
+            return id.stringValue();
+        }
+        if (id.isInt() || id.isLong()) {
+            return id.longValue();
+        }
+        try {
+            return id.isNumber() ? key(new BigDecimal(id.asString()).stripTrailingZeros()) : null;
+        } catch (ArithmeticException | NumberFormatException notFinite) {
+            return null;
+        }
+    }
+
+    private static Object key(BigDecimal number) {
+        try {
+            return number.longValueExact();
+        } catch (ArithmeticException notLong) {
+            return number;
+        }
+    }
+
+    /** The message's shape, id and method, for a log line. It holds none of the content. */
+    public static String describe(JsonNode message) {
+        JsonNode id = message.get("id");
+        String method = method(message);
+        String shape = message.has("error") ? "error" : "result";
+        if (message.has("method")) {
+            shape = id == null ? "notification" : "request";
+        }
+        return shape + " (id " + describeId(id) + ", method " + (method == null ? "none" : SafeText.quote(method))
+                + ")";
+    }
+
+    /** Not {@code toString()}, which starts a mapper, and so fails beside an old jackson-annotations jar. */
+    private static String describeId(@Nullable JsonNode id) {
+        if (id == null) {
+            return "none";
+        }
+        if (id.isString()) {
+            return SafeText.quote(id.stringValue());
+        }
+        return id.isNumber()
+                ? SafeText.escape(id.asString(), 80)
+                : id.getNodeType().name();
+    }
+
+    private static ObjectNode envelope(@Nullable JsonNode id) {
+        ObjectNode envelope = JsonNodeFactory.instance.objectNode().set("jsonrpc", VERSION);
+        return id == null ? envelope : envelope.set("id", id);
+    }
+}

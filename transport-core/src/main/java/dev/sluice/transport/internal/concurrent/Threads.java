@@ -1,0 +1,69 @@
+package dev.sluice.transport.internal.concurrent;
+
+import java.time.Duration;
+import java.util.concurrent.atomic.AtomicInteger;
+import java.util.function.Consumer;
+import reactor.core.Disposable;
+
+/**
+ * Hands one transport's work to threads, and recognises that work. A loop that blocks for the transport's life gets a
+ * thread of its own, named {@code sluice-KIND-N-JOB}. Brief work runs on the shared {@link Workers}.
+ *
+ * <p>The JVM refuses a thread by throwing {@code OutOfMemoryError}. Each method says what happens then.
+ */
+public final class Threads {
+
+    private static final AtomicInteger TRANSPORTS = new AtomicInteger();
+
+    /** Hears the name of each job before it is handed to a thread. Tests make it throw, as a refusal does. */
+    static volatile Consumer<String> beforeHandOff = job -> {};
+
+    private final String prefix;
+
+    public Threads(String kind) {
+        this.prefix = "sluice-" + kind + "-" + TRANSPORTS.incrementAndGet() + "-";
+    }
+
+    /** Runs the loop on a new daemon thread, or throws if there is none. */
+    public Task start(String job, Runnable loop) {
+        return start(job, loop, true);
+    }
+
+    public Task start(String job, Runnable loop, boolean daemon) {
+        beforeHandOff.accept(job);
+        Task task = new Task(this, loop);
+        Thread thread = new Thread(null, task, prefix + job, 0, false);
+        thread.setDaemon(daemon);
+        thread.start();
+        return task;
+    }
+
+    /** Runs brief work on a shared thread, or throws if there is none. */
+    public Task runElsewhere(String job, Runnable work) {
+        beforeHandOff.accept(job);
+        Task task = new Task(this, work);
+        Workers.execute(task);
+        return task;
+    }
+
+    /** Runs brief work on a shared thread, or on this one if there is none. */
+    public Task run(String job, Runnable work) {
+        try {
+            return runElsewhere(job, work);
+        } catch (OutOfMemoryError noThread) {
+            Task task = new Task(this, work);
+            task.run();
+            return task;
+        }
+    }
+
+    /** After the delay, does as {@link #run}. */
+    public Disposable runLater(Duration delay, String job, Runnable work) {
+        return Workers.schedule(delay, () -> run(job, work));
+    }
+
+    /** Whether the current thread is doing this transport's work. */
+    public boolean includeCurrent() {
+        return Task.currentOwner() == this;
+    }
+}

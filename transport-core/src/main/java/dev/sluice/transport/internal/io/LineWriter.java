@@ -1,0 +1,122 @@
+package dev.sluice.transport.internal.io;
+
+import dev.sluice.transport.internal.io.SendQueue.Send;
+import java.io.IOException;
+import java.io.OutputStream;
+import java.nio.ByteBuffer;
+import java.util.Queue;
+import java.util.function.Consumer;
+import org.reactivestreams.Subscription;
+import reactor.core.CoreSubscriber;
+import reactor.core.publisher.Operators;
+
+/**
+ * The subscriber of the outbound sink. It works in turns, which {@link WriterThread} gives it: in one turn it asks for
+ * lines until none is left or its buffer is half full, and flushes once for them all. The sink's completion is its
+ * last turn.
+ */
+final class LineWriter implements CoreSubscriber<ByteBuffer> {
+
+    /** Lines are written in pieces of this size, since the JDK copies each write to native memory as a whole. */
+    private static final int BUFFER_BYTES = 64 * 1024;
+
+    static final int TURN_BYTES = BUFFER_BYTES / 2;
+
+    private final Outbound outbound;
+    private final OutputStream out;
+    private final Consumer<Throwable> onFailure;
+    private final Runnable onEnd;
+    private final byte[] buffer = new byte[BUFFER_BYTES];
+
+    private Subscription subscription = Operators.emptySubscription();
+    private int buffered;
+    private int linesInTurn;
+    private long bytesInTurn;
+    private boolean completed;
+    private boolean failed;
+
+    LineWriter(Outbound outbound, OutputStream out, Consumer<Throwable> onFailure, Runnable onEnd) {
+        this.outbound = outbound;
+        this.out = out;
+        this.onFailure = onFailure;
+        this.onEnd = onEnd;
+    }
+
+    @Override
+    public void onSubscribe(Subscription lines) {
+        subscription = lines;
+        lines.request(1);
+    }
+
+    @Override
+    public void onNext(ByteBuffer line) {
+        try {
+            if (mayWrite()) {
+                buffer(line);
+            }
+        } catch (Throwable thrown) {
+            onError(thrown);
+        }
+        linesInTurn++;
+        bytesInTurn += line.remaining();
+        if (bytesInTurn < TURN_BYTES) {
+            subscription.request(1);
+        }
+    }
+
+    @Override
+    public void onComplete() {
+        completed = true;
+    }
+
+    @Override
+    public void onError(Throwable failure) {
+        // Nothing may follow a line that is torn.
+        failed = true;
+        onFailure.accept(failure);
+    }
+
+    /** Flushes, and returns the sends that this completes. */
+    Queue<Send> endTurn() {
+        try {
+            if (linesInTurn > 0 && mayWrite()) {
+                writeBuffer();
+                out.flush();
+            }
+        } catch (Throwable thrown) {
+            onError(thrown);
+        }
+        Queue<Send> flushed = outbound.takeFlushed(failed ? 0 : linesInTurn);
+        boolean needsDemand = bytesInTurn >= TURN_BYTES;
+        linesInTurn = 0;
+        bytesInTurn = 0;
+        if (completed) {
+            onEnd.run();
+        } else if (needsDemand) {
+            subscription.request(1);
+        }
+        return flushed;
+    }
+
+    private boolean mayWrite() {
+        return !failed && !outbound.isAborted();
+    }
+
+    private void buffer(ByteBuffer line) throws IOException {
+        for (int at = 0; at < line.limit(); ) {
+            if (buffered == buffer.length) {
+                writeBuffer();
+            }
+            int piece = Math.min(line.limit() - at, buffer.length - buffered);
+            line.get(at, buffer, buffered, piece);
+            at += piece;
+            buffered += piece;
+        }
+    }
+
+    private void writeBuffer() throws IOException {
+        out.write(buffer, 0, buffered);
+        outbound.wrote(buffered);
+        buffered = 0;
+    }
+}

@@ -1,0 +1,76 @@
+package dev.sluice.transport.internal.lifecycle;
+
+import dev.sluice.transport.Transport;
+import dev.sluice.transport.TransportException;
+import dev.sluice.transport.internal.concurrent.Deadline;
+import dev.sluice.transport.internal.concurrent.Threads;
+import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+import reactor.core.publisher.Flux;
+import reactor.core.publisher.MonoSink;
+import tools.jackson.databind.JsonNode;
+
+/**
+ * What one kind of transport does at each point of its {@link Lifecycle}. From {@link #watch} on, the methods run in
+ * the order in which they stand here, on the lifecycle's thread.
+ */
+public abstract class Endpoint {
+
+    protected final Role role;
+    protected final Options options;
+    protected final Logger log;
+    protected final Threads threads;
+    protected final Lifecycle lifecycle;
+
+    @SuppressWarnings("this-escape") // The lifecycle calls nothing here until it is started or closed.
+    protected Endpoint(String kind, Role role, Options options) {
+        this.role = role;
+        this.options = options;
+        this.log = options.logger();
+        this.threads = new Threads(kind);
+        this.lifecycle = new Lifecycle(this);
+    }
+
+    public final Transport transport() {
+        return lifecycle;
+    }
+
+    protected abstract Flux<JsonNode> inbound();
+
+    /** Takes the message and later tells the sender its outcome, or throws the reason for refusing it. */
+    protected abstract void send(JsonNode message, MonoSink<Void> sender);
+
+    /** False once no message can reach the other side any more. */
+    protected abstract boolean canSend();
+
+    protected abstract long pendingBytes();
+
+    /** Whether {@link #open} blocks. It then runs on the lifecycle's thread, and otherwise on the subscriber's. */
+    protected boolean blocksToOpen() {
+        return false;
+    }
+
+    protected boolean keepsJvmAlive() {
+        return false;
+    }
+
+    /** Opens the connection, or throws. A close that begins meanwhile waits for it. */
+    protected abstract void open();
+
+    /** Watches the other side while the transport runs. The beginning of a close interrupts it, and it must return. */
+    protected void watch() {}
+
+    /** Ends the other side, if it is ours. Takes the fault that began the close, and returns all that is known of it. */
+    protected @Nullable TransportException hangUp(@Nullable TransportException fault) {
+        return fault;
+    }
+
+    /** Step 1: waits for reading to end, and ends the inbound flux. */
+    protected abstract void endInput(Deadline deadline);
+
+    /** The end of step 2: waits for what was sent to be written. */
+    protected void flush(Deadline deadline) {}
+
+    /** Step 3: closes the streams and fails the sends that still wait. Returns how many those were. */
+    protected abstract int release();
+}

@@ -1,0 +1,17 @@
+package dev.sluice.transport.internal.lifecycle;
+
+import dev.sluice.transport.TransportException;
+import dev.sluice.transport.internal.text.SafeText;
+
+/** Gives a failure the type that a transport's user expects. */
+public final class Faults {
+
+    private Faults() {}
+
+    /** The failure itself if it is a transport's, or else one that says what was being done. */
+    public static TransportException of(String what, Throwable failure) {
+        return failure instanceof TransportException own
+                ? own
+                : new TransportException(what + ": " + SafeText.describe(failure), failure);
+    }
+}

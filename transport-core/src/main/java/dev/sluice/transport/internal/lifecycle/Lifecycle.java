@@ -1,0 +1,284 @@
+package dev.sluice.transport.internal.lifecycle;
+
+import dev.sluice.transport.SendQueueFullException;
+import dev.sluice.transport.Transport;
+import dev.sluice.transport.TransportAlreadyClosedException;
+import dev.sluice.transport.TransportAlreadyStartedException;
+import dev.sluice.transport.TransportException;
+import dev.sluice.transport.TransportNotStartedException;
+import dev.sluice.transport.internal.concurrent.Deadline;
+import dev.sluice.transport.internal.concurrent.Outcomes;
+import dev.sluice.transport.internal.concurrent.Workers;
+import java.util.Objects;
+import java.util.function.Function;
+import org.jspecify.annotations.Nullable;
+import org.reactivestreams.Publisher;
+import reactor.core.Disposable;
+import reactor.core.publisher.Flux;
+import reactor.core.publisher.Mono;
+import reactor.core.publisher.MonoSink;
+import reactor.core.publisher.Sinks;
+import reactor.util.context.Context;
+import reactor.util.context.ContextView;
+import tools.jackson.databind.JsonNode;
+
+/**
+ * The part of a transport that is the same for every {@link Endpoint}: its state machine. All state of the start and
+ * the close is here, and changes under one lock.
+ *
+ * <p>The start creates the thread that will run the close. So a close needs no new thread, which the JVM might refuse.
+ */
+public final class Lifecycle implements Transport {
+
+    private enum State {
+        NEW,
+        RUNNING,
+        CLOSING,
+        /** Closing with nothing to write to: it was never started, or the start failed. */
+        CLOSING_UNSTARTED,
+        CLOSED
+    }
+
+    private final Endpoint endpoint;
+    private final Reports<Throwable> faults;
+    private final Drain drain;
+    private final Deadline drainEnds = Deadline.never();
+    private final Sinks.Empty<Void> closed = Sinks.empty();
+    private final Sinks.Empty<Void> afterClosed = Sinks.empty();
+    private final Mono<Void> close;
+
+    private final Object lock = new Object();
+    private volatile State state = State.NEW;
+    private volatile @Nullable TransportException fault;
+    private volatile @Nullable TransportException faultDuringClose;
+    private volatile @Nullable Owner owner;
+    private boolean opening;
+    private @Nullable Thread watcher;
+
+    Lifecycle(Endpoint endpoint) {
+        this.endpoint = endpoint;
+        this.faults = new Reports<>(endpoint.threads);
+        this.drain = new Drain(endpoint.threads, Context.of(this, true), e -> warn("Drain work failed", e));
+        this.close = new CloseMono(this, endpoint.threads, Outcomes.forEachSubscriber(afterClosed.asMono()));
+    }
+
+    @Override
+    public Flux<JsonNode> inbound() {
+        return endpoint.inbound();
+    }
+
+    @Override
+    public Mono<Void> start() {
+        return Mono.create(started -> {
+            becomeRunning();
+            owner = Owner.adopt(this, started.contextView());
+            new StartSequence(this, endpoint, started).run();
+        });
+    }
+
+    @Override
+    public Mono<Void> send(JsonNode envelope) {
+        Objects.requireNonNull(envelope, "envelope");
+        return Mono.create(sender -> {
+            try {
+                checkCanSend();
+                endpoint.send(envelope, sender);
+            } catch (RuntimeException | Error thrown) {
+                refuse(sender, Faults.of("Sending failed", thrown));
+            }
+        });
+    }
+
+    @Override
+    public long pendingBytes() {
+        return endpoint.pendingBytes();
+    }
+
+    @Override
+    public Disposable onDrain(Publisher<Void> work) {
+        return drain.add(work);
+    }
+
+    @Override
+    public Mono<Void> close() {
+        return close;
+    }
+
+    @Override
+    public Mono<Void> onClose() {
+        return Outcomes.forEachSubscriber(closed.asMono());
+    }
+
+    @Override
+    public Flux<Throwable> errors() {
+        return faults.asFlux();
+    }
+
+    @Override
+    public Mono<Void> serve(Function<? super Flux<JsonNode>, ? extends Publisher<? extends JsonNode>> handler) {
+        return Serving.serve(this, handler);
+    }
+
+    /** Begins the close, for a fault or with null for no fault. Returns false if one had begun already. */
+    public boolean beginClose(@Nullable TransportException cause) {
+        boolean hasThread;
+        synchronized (lock) {
+            if (isClosing()) {
+                return false;
+            }
+            fault = cause;
+            hasThread = state == State.RUNNING;
+            state = hasThread ? State.CLOSING : State.CLOSING_UNSTARTED;
+            lock.notifyAll();
+            if (watcher != null) {
+                watcher.interrupt();
+            }
+        }
+        if (!hasThread) {
+            endpoint.threads.run("close", this::runClose);
+        }
+        return true;
+    }
+
+    /** Closes for this fault. During a close it is reported, and stands as the fault if there is no other. */
+    public void fail(TransportException cause) {
+        if (!beginClose(cause)) {
+            faultDuringClose = cause;
+            report(cause);
+        }
+    }
+
+    /** Ends the first two steps of the close by this deadline, if the drain timeout has not by then. */
+    public void hurry(Deadline limit) {
+        drainEnds.shortenTo(limit);
+    }
+
+    public boolean isClosing() {
+        State now = state;
+        return now != State.NEW && now != State.RUNNING;
+    }
+
+    /** Whether the close under way follows a start that succeeded. */
+    public boolean wasStarted() {
+        return state == State.CLOSING;
+    }
+
+    /** The fault for which the transport closes, if any. */
+    public @Nullable TransportException fault() {
+        TransportException first = fault;
+        return first == null ? faultDuringClose : first;
+    }
+
+    public void report(Throwable failure) {
+        faults.report(failure);
+    }
+
+    Endpoint endpoint() {
+        return endpoint;
+    }
+
+    /** Whether a subscriber with this context is work that the close waits for. */
+    boolean waitsFor(ContextView context) {
+        Owner known = owner;
+        return context.hasKey(this) || context.hasKey(close) || (known != null && context.hasKey(known));
+    }
+
+    /** Logs and reports a failure that the close goes on after. */
+    void warn(String what, Throwable failure) {
+        Outcomes.contain(() -> endpoint.log.warn(what, failure));
+        Outcomes.contain(() -> report(failure));
+    }
+
+    void startEnded(@Nullable TransportException failure) {
+        synchronized (lock) {
+            if (failure != null) {
+                fault = failure;
+                state = State.CLOSING_UNSTARTED;
+            }
+            opening = false;
+            lock.notifyAll();
+        }
+    }
+
+    /** The life of the lifecycle's thread once the connection is open: it watches, and then runs the close. */
+    void watchAndClose() {
+        synchronized (lock) {
+            Deadline.waitUntil(lock, () -> !opening);
+            watcher = Thread.currentThread();
+        }
+        try {
+            if (!isClosing()) {
+                endpoint.watch();
+            }
+        } catch (Throwable thrown) {
+            Outcomes.contain(() -> fail(Faults.of("Watching the other side failed", thrown)));
+        }
+        synchronized (lock) {
+            Deadline.waitUntil(lock, this::isClosing);
+            watcher = null;
+            Thread.interrupted();
+        }
+        try {
+            runClose();
+        } finally {
+            Workers.release();
+        }
+    }
+
+    void explainFault(@Nullable TransportException explained) {
+        fault = explained;
+    }
+
+    void becomeClosed() {
+        synchronized (lock) {
+            state = State.CLOSED;
+        }
+    }
+
+    private void runClose() {
+        try {
+            new CloseSequence(this, endpoint, drain, drainEnds).run(fault);
+        } finally {
+            Outcomes.contain(faults::complete);
+            ShutdownHook.remove(this);
+            // Step 4.
+            closed.tryEmitEmpty();
+            afterClosed.tryEmitEmpty();
+        }
+    }
+
+    private void becomeRunning() {
+        synchronized (lock) {
+            if (isClosing()) {
+                throw new TransportAlreadyClosedException(fault());
+            }
+            if (state == State.RUNNING) {
+                throw new TransportAlreadyStartedException();
+            }
+            state = State.RUNNING;
+            opening = true;
+        }
+    }
+
+    private void checkCanSend() {
+        State now = state;
+        if (now == State.NEW) {
+            throw new TransportNotStartedException();
+        }
+        if (now == State.CLOSING_UNSTARTED || now == State.CLOSED) {
+            throw new TransportAlreadyClosedException(fault());
+        }
+    }
+
+    /** A refusal is no fault if it is for the transport's state, or if the sender will wait for room and try again. */
+    private void refuse(MonoSink<Void> sender, TransportException refusal) {
+        boolean expected = refusal instanceof TransportAlreadyClosedException
+                || refusal instanceof TransportNotStartedException
+                || (refusal instanceof SendQueueFullException
+                        && sender.contextView().hasKey(WaitingSender.class));
+        if (!expected) {
+            report(refusal);
+        }
+        sender.error(refusal);
+    }
+}

@@ -1,0 +1,32 @@
+package dev.sluice.transport.internal.rpc;
+
+import dev.sluice.transport.JsonRpcException;
+import dev.sluice.transport.JsonRpcPeer.Call;
+import dev.sluice.transport.internal.text.SafeText;
+import java.util.Map;
+import reactor.core.publisher.Mono;
+
+/** A peer's handlers, by method. */
+public record Routes(
+        Map<String, Handler> requests,
+        Handler otherRequests,
+        Map<String, Handler> notifications,
+        Handler otherNotifications) {
+
+    public interface Handler {
+        Mono<?> handle(Call call);
+    }
+
+    Handler forRequest(String method) {
+        return requests.getOrDefault(method, otherRequests);
+    }
+
+    Handler forNotification(String method) {
+        return notifications.getOrDefault(method, otherNotifications);
+    }
+
+    public static Mono<?> methodNotFound(Call call) {
+        return Mono.error(new JsonRpcException(
+                JsonRpcException.METHOD_NOT_FOUND, "Method not found: " + SafeText.escape(call.method(), 200)));
+    }
+}

@@ -1,0 +1,271 @@
+package dev.sluice.transport.internal.rpc;
+
+import dev.sluice.transport.JsonRpcException;
+import dev.sluice.transport.JsonRpcPeer.Call;
+import dev.sluice.transport.Transport;
+import dev.sluice.transport.internal.codec.Envelopes;
+import dev.sluice.transport.internal.codec.UnencodableException;
+import dev.sluice.transport.internal.concurrent.Outcomes;
+import dev.sluice.transport.internal.lifecycle.Owner;
+import dev.sluice.transport.internal.lifecycle.RetryingSender;
+import dev.sluice.transport.internal.text.SafeText;
+import java.util.Map;
+import java.util.Objects;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.atomic.AtomicBoolean;
+import java.util.concurrent.atomic.AtomicInteger;
+import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+import reactor.core.publisher.BaseSubscriber;
+import reactor.core.publisher.Mono;
+import reactor.core.publisher.Sinks;
+import reactor.util.context.Context;
+import tools.jackson.databind.JsonNode;
+import tools.jackson.databind.node.JsonNodeFactory;
+
+/**
+ * Runs a peer's handlers and sends their replies. A handler counts as in flight until the transport has accepted its
+ * reply. This is a counter and not a {@code flatMap}, which is slow when wide and stops reading when narrow.
+ */
+final class RunningHandlers implements RetryingSender.Receipt {
+
+    private final Transport transport;
+    private final int maxInFlight;
+    private final Logger log;
+    private final Runnable onEnded;
+    private final Owner owner;
+    private final AtomicInteger inFlight = new AtomicInteger();
+    private final Sinks.Empty<Void> drained = Sinks.empty();
+
+    /** Handlers that outlived their subscribe call, by request id; those with no id of their own, by themselves. */
+    private final Map<Object, Run> running = new ConcurrentHashMap<>();
+
+    private volatile Context context = Context.empty();
+    private volatile RetryingSender sender;
+    private volatile boolean inputEnded;
+    private volatile boolean repliesAreLost;
+
+    RunningHandlers(Transport transport, Owner owner, int maxInFlight, Logger log, Runnable onEnded) {
+        this.transport = transport;
+        this.owner = owner;
+        this.maxInFlight = maxInFlight;
+        this.log = log;
+        this.onEnded = onEnded;
+        this.sender = new RetryingSender(transport, context);
+    }
+
+    /** Sets the context of handlers and of their replies, before any runs. */
+    void runIn(Context handlers) {
+        context = handlers;
+        sender = new RetryingSender(transport, handlers);
+    }
+
+    boolean areFull() {
+        return inFlight.get() >= maxInFlight;
+    }
+
+    void runRequest(Call call, Routes.Handler handler) {
+        if (areFull()) {
+            String message = "Too many requests are running: the limit, maxInFlight, is " + maxInFlight;
+            answer(Envelopes.error(call.id(), JsonRpcException.INTERNAL_ERROR, message, null));
+        } else {
+            new Run(call.id(), call.method()).begin(handler, call);
+        }
+    }
+
+    /** A notification cannot be refused, so it has room of its own beyond the limit. */
+    void runNotification(Call call, Routes.Handler handler) {
+        if (inFlight.get() >= 2L * maxInFlight) {
+            log.warn(
+                    "Skipped the notification {}: twice maxInFlight handlers are running",
+                    SafeText.quote(call.method()));
+        } else {
+            new Run(call.id(), call.method()).begin(handler, call);
+        }
+    }
+
+    /** Sends a response that no handler made. Only below the limit may it wait for room in the transport's queue. */
+    void answer(JsonNode response) {
+        if (areFull()) {
+            transport.send(response).subscribe(null, failure -> lost(response, failure));
+        } else {
+            inFlight.incrementAndGet();
+            sender.send(response, this);
+        }
+    }
+
+    void cancel(@Nullable JsonNode id) {
+        Object key = Envelopes.key(id);
+        Run run = key == null ? null : running.get(key);
+        if (run != null) {
+            run.abandon();
+        }
+    }
+
+    void inputEnded() {
+        inputEnded = true;
+        if (inFlight.get() == 0) {
+            drained.tryEmitEmpty();
+        }
+    }
+
+    /** The drain work: completes when input has ended and every reply is with the transport. */
+    Mono<Void> drained() {
+        return drained.asMono()
+                .doFirst(() -> {
+                    repliesAreLost = owner.hasLostItsServer();
+                    running.values().forEach(Run::abandonIfReplyIsLost);
+                })
+                .doOnCancel(() -> running.values().forEach(Run::abandonForClose));
+    }
+
+    @Override
+    public void accepted() {
+        if (inFlight.decrementAndGet() == 0 && inputEnded) {
+            drained.tryEmitEmpty();
+        }
+        onEnded.run();
+    }
+
+    @Override
+    public void failed(JsonNode response, Throwable failure) {
+        if (failure instanceof UnencodableException) {
+            Outcomes.contain(
+                    () -> log.error("A handler's reply cannot be sent: {}", Envelopes.describe(response), failure));
+            inFlight.incrementAndGet();
+            sender.send(internalError(response.get("id")), this);
+        } else {
+            lost(response, failure);
+        }
+    }
+
+    private void lost(JsonNode response, Throwable failure) {
+        log.info("A reply was lost: {}. {}", Envelopes.describe(response), SafeText.describe(failure));
+    }
+
+    private static JsonNode internalError(@Nullable JsonNode id) {
+        return Envelopes.error(id, JsonRpcException.INTERNAL_ERROR, "Internal error", null);
+    }
+
+    /**
+     * One handler's subscription. Whoever sets {@code over} first decides between a reply and none. It does not keep the
+     * call, whose parameters may be large and no longer of use to the handler.
+     */
+    private final class Run extends BaseSubscriber<Object> {
+
+        private final JsonNode id;
+        private final String method;
+        private final AtomicBoolean over = new AtomicBoolean();
+        private volatile @Nullable Object key;
+
+        Run(JsonNode id, String method) {
+            this.id = id;
+            this.method = method;
+        }
+
+        void begin(Routes.Handler handler, Call call) {
+            inFlight.incrementAndGet();
+            try {
+                Objects.requireNonNull(handler.handle(call), "The handler returned null")
+                        .subscribe(this);
+            } catch (Throwable thrown) {
+                hookOnError(thrown);
+            }
+            // Most handlers have replied by now. Cancellations arrive on this thread, so none was missed.
+            if (!over.get()) {
+                Object wanted = Envelopes.key(id);
+                Object free = wanted == null || running.containsKey(wanted) ? this : wanted;
+                key = free;
+                running.put(free, this);
+                if (over.get()) {
+                    running.remove(free, this);
+                }
+                abandonIfReplyIsLost();
+            }
+        }
+
+        void abandonIfReplyIsLost() {
+            if (repliesAreLost && isRequest()) {
+                abandonForClose();
+            }
+        }
+
+        void abandonForClose() {
+            if (abandon() && isRequest()) {
+                log.info("The reply to {} was lost: its handler was cancelled by the close", describe());
+            }
+        }
+
+        boolean abandon() {
+            boolean first = end();
+            if (first) {
+                try {
+                    dispose();
+                } catch (Throwable thrown) {
+                    log.error("The handler of {} failed as it was cancelled", describe(), thrown);
+                }
+                accepted();
+            }
+            return first;
+        }
+
+        boolean isRequest() {
+            return !id.isMissingNode();
+        }
+
+        String describe() {
+            return Envelopes.describe(Envelopes.call(isRequest() ? id : null, method, null));
+        }
+
+        @Override
+        public Context currentContext() {
+            return context;
+        }
+
+        @Override
+        protected void hookOnNext(Object result) {
+            if (isRequest()) {
+                reply(Envelopes.result(id, (JsonNode) result));
+            }
+        }
+
+        @Override
+        protected void hookOnComplete() {
+            if (!over.get()) {
+                reply(Envelopes.result(id, JsonNodeFactory.instance.objectNode()));
+            }
+        }
+
+        @Override
+        protected void hookOnError(Throwable failure) {
+            if (failure instanceof JsonRpcException chosen && isRequest()) {
+                reply(Envelopes.error(id, chosen.code(), chosen.message(), chosen.data()));
+            } else {
+                Outcomes.contain(() -> log.error("The handler of {} failed", describe(), failure));
+                reply(internalError(id));
+            }
+        }
+
+        private void reply(JsonNode response) {
+            if (!end()) {
+                return;
+            }
+            if (isRequest()) {
+                sender.send(response, RunningHandlers.this);
+            } else {
+                accepted();
+            }
+        }
+
+        private boolean end() {
+            if (over.getAndSet(true)) {
+                return false;
+            }
+            Object registered = key;
+            if (registered != null) {
+                running.remove(registered, this);
+            }
+            return true;
+        }
+    }
+}

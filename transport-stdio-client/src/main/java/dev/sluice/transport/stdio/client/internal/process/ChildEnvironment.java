@@ -1,0 +1,93 @@
+package dev.sluice.transport.stdio.client.internal.process;
+
+import dev.sluice.transport.internal.text.SafeText;
+import java.util.LinkedHashMap;
+import java.util.Map;
+import java.util.Objects;
+import java.util.Set;
+
+/** The variables that a child gets. Not a record, whose {@code toString} would show the values. */
+public final class ChildEnvironment {
+
+    private static final Set<String> ALLOWED =
+            Set.of("HOME", "LOGNAME", "PATH", "SHELL", "TERM", "USER", "TMPDIR", "LANG");
+
+    private enum Mode {
+        ALLOWLIST,
+        INHERIT,
+        NONE
+    }
+
+    private final Mode mode;
+    private final Map<String, String> base;
+    private final Map<String, String> additions;
+
+    private ChildEnvironment(Mode mode, Map<String, String> base, Map<String, String> additions) {
+        this.mode = mode;
+        this.base = base;
+        this.additions = additions;
+    }
+
+    public static ChildEnvironment allowlist() {
+        return new ChildEnvironment(Mode.ALLOWLIST, Map.of(), Map.of());
+    }
+
+    public ChildEnvironment inheritingAll() {
+        return new ChildEnvironment(Mode.INHERIT, Map.of(), additions);
+    }
+
+    public ChildEnvironment startingFrom(Map<String, String> variables) {
+        variables.forEach(ChildEnvironment::check);
+        return new ChildEnvironment(Mode.NONE, new LinkedHashMap<>(variables), additions);
+    }
+
+    public ChildEnvironment with(String name, String value) {
+        check(name, value);
+        Map<String, String> more = new LinkedHashMap<>(additions);
+        more.put(name, value);
+        return new ChildEnvironment(mode, base, more);
+    }
+
+    /** The variables that the user gave, as opposed to those that are inherited. */
+    Map<String, String> given() {
+        Map<String, String> given = new LinkedHashMap<>(base);
+        given.putAll(additions);
+        return given;
+    }
+
+    /** Changes a copy of the parent's variables in place, since that keeps inherited values byte for byte. */
+    void applyTo(Map<String, String> variables, boolean windows) {
+        if (mode == Mode.NONE) {
+            variables.clear();
+        } else if (mode == Mode.ALLOWLIST) {
+            // A value that starts with "()" is an exported shell function.
+            variables
+                    .entrySet()
+                    .removeIf(
+                            v -> !isAllowed(v.getKey(), windows) || v.getValue().startsWith("()"));
+        }
+        given().forEach((name, value) -> {
+            if (windows) {
+                variables.keySet().removeIf(name::equalsIgnoreCase);
+            }
+            variables.put(name, value);
+        });
+    }
+
+    private static boolean isAllowed(String name, boolean windows) {
+        return windows ? WindowsRules.isAllowedVariable(name) : ALLOWED.contains(name) || name.startsWith("LC_");
+    }
+
+    /** The JDK checks this too, but its error quotes the value. */
+    private static void check(String name, String value) {
+        Objects.requireNonNull(name, "A variable's name is null");
+        if (name.isEmpty() || name.contains("=") || name.contains("\0")) {
+            throw new IllegalArgumentException("A variable's name must not be empty or hold '=' or NUL, but one starts "
+                    + SafeText.quote(name.split("[=\0]", 2)[0]) + ". Give the name and the value apart");
+        }
+        Objects.requireNonNull(value, () -> "The value of " + SafeText.quote(name) + " is null");
+        if (value.contains("\0")) {
+            throw new IllegalArgumentException("The value of " + SafeText.quote(name) + " holds a NUL character");
+        }
+    }
+}

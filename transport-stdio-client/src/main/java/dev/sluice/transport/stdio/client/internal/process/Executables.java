@@ -1,0 +1,129 @@
+package dev.sluice.transport.stdio.client.internal.process;
+
+import dev.sluice.transport.TransportException;
+import dev.sluice.transport.internal.text.SafeText;
+import java.io.IOException;
+import java.io.InputStream;
+import java.nio.charset.StandardCharsets;
+import java.nio.file.Files;
+import java.nio.file.InvalidPathException;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+import java.util.Optional;
+import org.jspecify.annotations.Nullable;
+
+/** Finds a program as the child would. {@code ProcessBuilder} searches the parent's PATH, and says little on failure. */
+final class Executables {
+
+    /** What a shell searches when there is no PATH at all. */
+    private static final String DEFAULT_PATH = "/usr/bin:/bin";
+
+    private static final int MAX_SHEBANG_BYTES = 256;
+
+    private Executables() {}
+
+    static Path find(String program, Path directory, Map<String, String> childVariables, boolean windows) {
+        List<Path> present = candidates(program, directory, childVariables, windows).stream()
+                .filter(Files::exists)
+                .toList();
+        for (Path file : present) {
+            if (Files.isRegularFile(file) && (windows || Files.isExecutable(file))) {
+                return file;
+            }
+        }
+        Path file = present.stream().filter(Files::isRegularFile).findFirst().orElse(null);
+        if (file != null) {
+            throw new TransportException(describe(program, file, windows) + " may not be run: it is not executable."
+                    + " Give it the permission, or put its interpreter first in the command");
+        }
+        if (!present.isEmpty() && isPath(program, windows)) {
+            throw new TransportException("The program " + quote(present.get(0)) + " may not be run: it is a directory");
+        }
+        throw notFound(program, directory, windows);
+    }
+
+    /** Why a script that exists cannot be run, if its first line shows it. The system says only "no such file". */
+    static Optional<String> missingInterpreter(Path script, Path directory) {
+        String head;
+        try (InputStream in = Files.newInputStream(script)) {
+            head = new String(in.readNBytes(MAX_SHEBANG_BYTES), StandardCharsets.UTF_8);
+        } catch (IOException unreadable) {
+            return Optional.empty();
+        }
+        if (!head.startsWith("#!")) {
+            return Optional.empty();
+        }
+        String interpreter = head.substring(2).stripLeading().split("[ \t\n]", 2)[0];
+        if (resolve(directory, interpreter).filter(Files::exists).isPresent()) {
+            return Optional.empty();
+        }
+        String hint = interpreter.endsWith("\r") ? ". The script has Windows line endings: save it with LF" : "";
+        return Optional.of("its interpreter " + SafeText.quote(interpreter) + " does not exist" + hint);
+    }
+
+    /** Names a program that was found. Its directory would show a part of PATH, which is a variable's value. */
+    static String describe(String program, Path file, boolean windows) {
+        return "The program "
+                + (isPath(program, windows) ? quote(file) : SafeText.quote(program) + " on the child's PATH");
+    }
+
+    static String quote(Path path) {
+        return '"' + SafeText.escape(path.toString(), 4096) + '"';
+    }
+
+    private static List<Path> candidates(
+            String program, Path directory, Map<String, String> variables, boolean windows) {
+        List<String> names =
+                windows ? WindowsRules.fileNames(program, variable(variables, "PATHEXT", true)) : List.of(program);
+        List<String> places = List.of("");
+        if (!isPath(program, windows)) {
+            String path = Objects.requireNonNullElse(variable(variables, "PATH", windows), windows ? "" : DEFAULT_PATH);
+            places = windows ? WindowsRules.directories(path) : List.of(path.split(":", -1));
+        }
+        List<Path> candidates = new ArrayList<>();
+        for (String place : places) {
+            for (String name : names) {
+                resolve(directory, place).flatMap(found -> resolve(found, name)).ifPresent(candidates::add);
+            }
+        }
+        return candidates;
+    }
+
+    /** The child's variable, or the parent's if the child has none. */
+    private static @Nullable String variable(Map<String, String> variables, String name, boolean windows) {
+        String value = windows ? WindowsRules.variable(variables, name) : variables.get(name);
+        return value == null ? System.getenv(name) : value;
+    }
+
+    private static Optional<Path> resolve(Path base, String other) {
+        try {
+            return Optional.of(base.resolve(other));
+        } catch (InvalidPathException notAPath) {
+            return Optional.empty();
+        }
+    }
+
+    private static boolean isPath(String program, boolean windows) {
+        return program.contains("/") || (windows && program.contains("\\"));
+    }
+
+    /** Names the program only up to a space or '=': what follows may be an argument or a secret. */
+    private static TransportException notFound(String program, Path directory, boolean windows) {
+        String word = program.strip().split("[\\s=]", 2)[0];
+        if (!word.equals(program)) {
+            return new TransportException("No such program: the command's first item starts " + SafeText.quote(word)
+                    + " and holds a space or '='. There is no shell: give the program and each argument as items"
+                    + " of their own, and variables through env. If it is one path, check that it exists");
+        }
+        String where = "it is not on the child's PATH";
+        if (program.startsWith("~") || program.contains("$")) {
+            where = "there is no shell to expand '~' or '$'";
+        } else if (isPath(program, windows)) {
+            where = "looked from " + quote(directory);
+        }
+        return new TransportException("No such program: " + SafeText.quote(program) + " (" + where + ")");
+    }
+}

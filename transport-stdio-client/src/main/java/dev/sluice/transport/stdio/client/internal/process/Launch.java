@@ -1,0 +1,106 @@
+package dev.sluice.transport.stdio.client.internal.process;
+
+import dev.sluice.transport.TransportException;
+import dev.sluice.transport.internal.text.SafeText;
+import java.io.File;
+import java.io.IOException;
+import java.nio.charset.Charset;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.List;
+import org.jspecify.annotations.Nullable;
+
+/** Starts a child, or says why it cannot be started. No message holds an argument or a variable's value. */
+public final class Launch {
+
+    private static final boolean WINDOWS = File.separatorChar == '\\';
+
+    private final List<String> command;
+    private final @Nullable Path workingDirectory;
+    private final ChildEnvironment environment;
+
+    public Launch(List<String> command, @Nullable Path workingDirectory, ChildEnvironment environment) {
+        this.command = command;
+        this.workingDirectory = workingDirectory;
+        this.environment = environment;
+    }
+
+    public static List<String> checked(List<String> command) {
+        List<String> copy = List.copyOf(command);
+        if (copy.isEmpty() || copy.get(0).isBlank()) {
+            throw new IllegalArgumentException("The command is empty: its first item must name the program to launch");
+        }
+        for (int i = 0; i < copy.size(); i++) {
+            if (copy.get(i).contains("\0")) {
+                throw new IllegalArgumentException(item(i) + " holds a NUL character");
+            }
+        }
+        return copy;
+    }
+
+    /** The program's name, for messages about a child that was launched. */
+    String program() {
+        return SafeText.quote(command.get(0));
+    }
+
+    Process start() {
+        checkEncodable();
+        Path directory = directory();
+        ProcessBuilder builder = new ProcessBuilder().directory(workingDirectory == null ? null : directory.toFile());
+        environment.applyTo(builder.environment(), WINDOWS);
+        Path executable = Executables.find(command.get(0), directory, builder.environment(), WINDOWS);
+        List<String> argv = new ArrayList<>(command);
+        argv.set(0, executable.toString());
+        if (WINDOWS) {
+            WindowsRules.checkArguments(argv.get(0), argv.subList(1, argv.size()));
+        }
+        try {
+            return builder.command(argv).start();
+        } catch (IOException e) {
+            // The JDK's own message adds the whole path to that of its cause.
+            Throwable systemError = e.getCause() == null ? e : e.getCause();
+            String reason = Executables.missingInterpreter(executable, directory)
+                    .orElseGet(() -> SafeText.describe(systemError));
+            throw new TransportException(
+                    Executables.describe(command.get(0), executable, WINDOWS) + " could not be run: " + reason,
+                    systemError);
+        }
+    }
+
+    /** {@code ProcessBuilder} would report a missing directory as a missing program. */
+    private Path directory() {
+        Path directory = (workingDirectory == null ? Path.of("") : workingDirectory).toAbsolutePath();
+        if (workingDirectory != null && !Files.isDirectory(directory)) {
+            throw new TransportException("No such working directory: " + Executables.quote(directory)
+                    + (Files.exists(directory) ? " is not a directory" : ""));
+        }
+        return directory;
+    }
+
+    /** Outside Windows the JDK turns a character that its charset lacks into '?', and says nothing. */
+    private void checkEncodable() {
+        if (!WINDOWS) {
+            for (int i = 0; i < command.size(); i++) {
+                checkEncodable(item(i), command.get(i));
+            }
+            environment
+                    .given()
+                    .forEach((name, value) -> checkEncodable("The variable " + SafeText.quote(name), name + value));
+        }
+    }
+
+    private static void checkEncodable(String what, String text) {
+        Charset charset = Runtime.version().feature() < 18
+                ? Charset.defaultCharset()
+                : Charset.forName(System.getProperty("sun.jnu.encoding", "UTF-8"));
+        if (!charset.newEncoder().canEncode(text)) {
+            throw new TransportException(what + " holds a character that this JVM cannot pass on in " + charset
+                    + ". Run the JVM in a UTF-8 locale, such as LC_ALL=C.UTF-8");
+        }
+    }
+
+    private static String item(int index) {
+        return index == 0 ? "The program's name" : "Argument " + index;
+    }
+}

@@ -1,0 +1,127 @@
+package dev.sluice.transport.stdio.client.internal.process;
+
+import dev.sluice.transport.internal.concurrent.Deadline;
+import java.io.IOException;
+import java.nio.charset.StandardCharsets;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Set;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.TimeUnit;
+import java.util.function.BooleanSupplier;
+import java.util.function.Consumer;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * A child and its descendants. Behind {@code npx} or {@code sh -c} the server is a grandchild, and once the child is
+ * dead its descendants can no longer be found, so they are recorded while it lives.
+ */
+final class ProcessTree {
+
+    /** SIGKILL needs no time, unless a process is stuck in the kernel. */
+    private static final long KILL_PATIENCE_MILLIS = 5000;
+
+    private final Process child;
+    private final Set<ProcessHandle> descendants = ConcurrentHashMap.newKeySet();
+    private volatile @Nullable RuntimeException tableFailure;
+
+    ProcessTree(Process child) {
+        this.child = child;
+    }
+
+    void recordDescendants() {
+        if (!tryToRecord()) {
+            SpareDescriptors.giveUp();
+            tryToRecord();
+        }
+    }
+
+    /** The JDK throws if it has no descriptor free. Those already recorded must be signalled even then. */
+    private boolean tryToRecord() {
+        try {
+            findDescendants();
+            tableFailure = null;
+        } catch (RuntimeException unreadable) {
+            tableFailure = unreadable;
+        }
+        return tableFailure == null;
+    }
+
+    /** Why the process table could not be read, if the last reading failed. */
+    @Nullable
+    RuntimeException tableFailure() {
+        return tableFailure;
+    }
+
+    private void findDescendants() {
+        Set<ProcessHandle> found = new HashSet<>();
+        if (child.isAlive()) {
+            found.addAll(ProcessTable.SHARED.descendantsOf(child.toHandle()));
+        }
+        for (ProcessHandle known : List.copyOf(descendants)) {
+            if (!found.contains(known) && known.isAlive()) {
+                known.descendants().forEach(found::add);
+            }
+        }
+        descendants.addAll(found);
+    }
+
+    /** Waits with {@code waitFor}, as {@code onExit} can be held up by a blocked read of the child's output. */
+    boolean awaitChild(Deadline deadline) {
+        return awaitChild(deadline, () -> false);
+    }
+
+    /** Also stops waiting if the condition holds after an interrupt. */
+    boolean awaitChild(Deadline deadline, BooleanSupplier orElse) {
+        while (child.isAlive() && !deadline.hasPassed() && !orElse.getAsBoolean()) {
+            try {
+                child.waitFor(deadline.remainingNanos(), TimeUnit.NANOSECONDS);
+            } catch (InterruptedException ignored) {
+                // The loop checks its conditions again.
+            }
+        }
+        return !child.isAlive();
+    }
+
+    boolean awaitAll(Deadline deadline) {
+        return awaitChild(deadline) && deadline.poll(() -> descendants.stream().noneMatch(ProcessTree::isRunning));
+    }
+
+    void terminateAll() {
+        signalAll(ProcessHandle::destroy);
+    }
+
+    void killChild() {
+        child.toHandle().destroyForcibly();
+        awaitChild(Deadline.afterMillis(KILL_PATIENCE_MILLIS));
+    }
+
+    /** Returns whether all are gone. */
+    boolean killAll() {
+        signalAll(ProcessHandle::destroyForcibly);
+        return awaitAll(Deadline.afterMillis(KILL_PATIENCE_MILLIS));
+    }
+
+    /** Through handles: {@code Process.destroy} also closes the streams, which loses output and can block. */
+    private void signalAll(Consumer<ProcessHandle> signal) {
+        recordDescendants();
+        signal.accept(child.toHandle());
+        descendants.forEach(signal);
+    }
+
+    /** An orphan stays a zombie where nothing reaps it, as in many containers, and the JDK calls a zombie alive. */
+    private static boolean isRunning(ProcessHandle process) {
+        if (!process.isAlive()) {
+            return false;
+        }
+        try {
+            String stat = Files.readString(
+                    Path.of("/proc", Long.toString(process.pid()), "stat"), StandardCharsets.ISO_8859_1);
+            return !stat.startsWith(") Z", stat.lastIndexOf(')'));
+        } catch (IOException notLinuxOrJustGone) {
+            return process.isAlive();
+        }
+    }
+}

@@ -1,0 +1,210 @@
+package dev.sluice.transport.stdio.client.internal.process;
+
+import dev.sluice.transport.LineTooLongException;
+import dev.sluice.transport.TransportException;
+import dev.sluice.transport.internal.concurrent.Deadline;
+import dev.sluice.transport.internal.concurrent.Outcomes;
+import dev.sluice.transport.internal.io.ReadLoop;
+import dev.sluice.transport.internal.io.StreamEndpoint;
+import dev.sluice.transport.internal.lifecycle.Options;
+import dev.sluice.transport.internal.lifecycle.Role;
+import dev.sluice.transport.stdio.client.UnexpectedExit;
+import dev.sluice.transport.stdio.client.UnexpectedExitException;
+import java.time.Duration;
+import java.util.List;
+import java.util.Objects;
+import java.util.OptionalInt;
+import org.jspecify.annotations.Nullable;
+import reactor.core.publisher.Mono;
+import reactor.core.publisher.Sinks;
+
+/** A child process as a transport's endpoint: its launch, and the two ways in which it ends. */
+public final class Subprocess extends StreamEndpoint {
+
+    /**
+     * How long to wait for what follows a child's end at once, if it follows at all: its exit code after its stdout
+     * has closed, its exit after SIGTERM, and the end of its pipes unless a descendant holds them.
+     */
+    private static final Duration PATIENCE = Duration.ofMillis(500);
+
+    /** How long the report of an exit waits for a slow logger to get to the end of stderr. */
+    private static final Duration LOGGER_PATIENCE = Duration.ofSeconds(5);
+
+    private record Running(Process process, ProcessTree tree, StderrPump stderr) {}
+
+    private final Launch launch;
+    private final Duration exitGrace;
+    private final int maxStderrLineBytes;
+    private final ExitMessage exitMessage;
+    private final Sinks.One<UnexpectedExit> unexpectedExit = Sinks.one();
+
+    private volatile @Nullable Running running;
+
+    /** When whatever has had SIGTERM gets SIGKILL. Only the lifecycle's thread uses it. */
+    private Deadline killAt = Deadline.afterMillis(0);
+
+    public Subprocess(
+            Options options, Launch launch, Duration exitGrace, int maxStderrLineBytes, ExitMessage exitMessage) {
+        super("client", Role.CLIENT, options);
+        this.launch = launch;
+        this.exitGrace = exitGrace;
+        this.maxStderrLineBytes = maxStderrLineBytes;
+        this.exitMessage = exitMessage;
+        lifecycle.onClose().subscribe(null, null, unexpectedExit::tryEmitEmpty);
+    }
+
+    public Mono<UnexpectedExit> unexpectedExit() {
+        return Outcomes.forEachSubscriber(unexpectedExit.asMono());
+    }
+
+    /** It also keeps the launching thread alive: a child may ask Linux to kill it when that thread ends. */
+    @Override
+    protected boolean blocksToOpen() {
+        return true;
+    }
+
+    @Override
+    protected void open() {
+        Process process = launch.start();
+        SpareDescriptors.childLaunched();
+        lifecycle.onClose().subscribe(null, null, SpareDescriptors::childGone);
+        ProcessTree tree = new ProcessTree(process);
+        StderrPump stderr = new StderrPump(
+                new FirstOutput(process.getErrorStream(), tree::recordDescendants),
+                new StderrLog(maxStderrLineBytes, log));
+        running = new Running(process, tree, stderr);
+        stderr.startOn(threads);
+        connect(new FirstOutput(process.getInputStream(), tree::recordDescendants), process.getOutputStream());
+    }
+
+    @Override
+    protected void watch() {
+        child().tree().awaitChild(Deadline.never(), lifecycle::isClosing);
+        lifecycle.beginClose(new TransportException("The subprocess exited"));
+    }
+
+    @Override
+    protected void inputEnded() {
+        lifecycle.beginClose(new TransportException("The subprocess closed its stdout"));
+    }
+
+    @Override
+    protected void outputEnded() {
+        close(child().process().getOutputStream());
+    }
+
+    @Override
+    protected boolean explainsFaults() {
+        return true;
+    }
+
+    @Override
+    protected @Nullable TransportException hangUp(@Nullable TransportException fault) {
+        if (!lifecycle.wasStarted()) {
+            return super.hangUp(fault);
+        }
+        UnexpectedExitException failure = null;
+        if (fault == null) {
+            askToLeave(child().tree());
+        } else {
+            UnexpectedExit exit = findOutWhy(child(), fault);
+            failure = exitMessage.about("The subprocess " + launch.program(), exit);
+            sealOutput(failure);
+            unexpectedExit.tryEmitValue(exit);
+        }
+        failSendsToOtherSide(failure);
+        return failure;
+    }
+
+    /** Sealing the output closes stdin after the last line. That may block, so the signals do not wait for it. */
+    private void askToLeave(ProcessTree tree) {
+        Deadline terminateAt = Deadline.after(exitGrace);
+        tree.recordDescendants();
+        sealOutput(null);
+        if (!tree.awaitAll(terminateAt)) {
+            terminate(tree);
+            killWhatStays(tree);
+        }
+    }
+
+    private UnexpectedExit findOutWhy(Running child, TransportException fault) {
+        child.tree().recordDescendants();
+        boolean exited =
+                !(fault instanceof LineTooLongException) && child.tree().awaitChild(Deadline.after(PATIENCE));
+        terminate(child.tree());
+        // The caller is waiting to hear the cause, so only descendants get the whole grace.
+        if (!child.tree().awaitChild(Deadline.after(exitGrace.compareTo(PATIENCE) < 0 ? exitGrace : PATIENCE))) {
+            child.tree().killChild();
+        }
+        child.stderr().awaitEnd(PATIENCE, Deadline.after(LOGGER_PATIENCE));
+        OptionalInt exitCode = exited ? OptionalInt.of(child.process().exitValue()) : OptionalInt.empty();
+        return new UnexpectedExit(exitCode, child.stderr().tail(), fault);
+    }
+
+    @Override
+    protected void endReading(ReadLoop reader, Deadline deadline) {
+        reader.finish(deadline, PATIENCE);
+    }
+
+    /** The inbound flux ends first, so that a caller hears of an exit without waiting for the descendants. */
+    @Override
+    protected void endInput(Deadline deadline) {
+        Running child = running;
+        if (child != null && !lifecycle.wasStarted()) {
+            killWhatStays(child.tree());
+        }
+        try {
+            super.endInput(deadline);
+        } finally {
+            if (child != null) {
+                endDescendants(child, deadline);
+            }
+        }
+    }
+
+    private void endDescendants(Running child, Deadline drainEnds) {
+        killWhatStays(child.tree());
+        if (child.tree().tableFailure() != null) {
+            log.warn(
+                    "The descendants of {} could not be listed, so some may still run",
+                    launch.program(),
+                    child.tree().tableFailure());
+        }
+        Deadline stdoutEnds = Deadline.after(PATIENCE);
+        boolean pipesEnded = child.stderr().awaitEnd(PATIENCE, drainEnds) && stdoutEnds.poll(() -> !isReading());
+        child.stderr().stop();
+        if (!pipesEnded) {
+            log.warn(
+                    "A process that {} left behind still holds its pipes. It was not a descendant at the first output or"
+                            + " at the close, so it cannot be found. A daemon thread stays until it ends",
+                    launch.program());
+        }
+    }
+
+    @Override
+    protected List<AutoCloseable> resources() {
+        Running child = running;
+        if (child == null) {
+            return List.of();
+        }
+        Process process = child.process();
+        return List.of(process.getOutputStream(), process.getInputStream(), process.getErrorStream());
+    }
+
+    private void terminate(ProcessTree tree) {
+        killAt = Deadline.after(exitGrace);
+        if (!exitGrace.isZero()) {
+            tree.terminateAll();
+        }
+    }
+
+    private void killWhatStays(ProcessTree tree) {
+        if (!tree.awaitAll(killAt) && !tree.killAll()) {
+            log.warn("{} or one of its descendants is still running after SIGKILL", launch.program());
+        }
+    }
+
+    private Running child() {
+        return Objects.requireNonNull(running);
+    }
+}

@@ -1,0 +1,65 @@
+package dev.sluice.transport.stdio.client.internal.supervision;
+
+import dev.sluice.transport.JsonRpcException;
+import dev.sluice.transport.internal.codec.Envelopes;
+import dev.sluice.transport.internal.text.SafeText;
+import dev.sluice.transport.stdio.client.UnexpectedExit;
+import dev.sluice.transport.stdio.client.UnexpectedExitException;
+import java.util.ArrayList;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.concurrent.atomic.AtomicBoolean;
+import org.jspecify.annotations.Nullable;
+import tools.jackson.databind.JsonNode;
+import tools.jackson.databind.node.JsonNodeFactory;
+import tools.jackson.databind.node.ObjectNode;
+
+/** The requests that one child has been sent and has not answered. */
+final class OwedRequests {
+
+    /** A request, whose one outcome is a response or a failed send: whichever claims it first. */
+    record Owed(JsonNode id, String method, AtomicBoolean claimed) {
+
+        boolean claim() {
+            return !claimed.getAndSet(true);
+        }
+    }
+
+    private final Map<Object, Owed> owed = new LinkedHashMap<>();
+
+    /** Notes a request, or returns null if its id is not one that a response could name. */
+    synchronized @Nullable Owed add(JsonNode id, String method) {
+        Object key = Envelopes.key(id);
+        if (key == null) {
+            return null;
+        }
+        Owed request = new Owed(id, method, new AtomicBoolean());
+        owed.put(key, request);
+        return request;
+    }
+
+    synchronized @Nullable Owed find(@Nullable JsonNode id) {
+        return owed.get(Envelopes.key(id));
+    }
+
+    /** Takes the request out of the count, but leaves it to a response or a failed send to claim. */
+    synchronized void forget(@Nullable JsonNode id) {
+        owed.remove(Envelopes.key(id));
+    }
+
+    synchronized List<JsonNode> answerAll(UnexpectedExit exit) {
+        String message = SafeText.describe(new UnexpectedExitException(exit));
+        List<JsonNode> responses = new ArrayList<>();
+        for (Owed request : owed.values()) {
+            if (request.claim()) {
+                ObjectNode data = JsonNodeFactory.instance.objectNode();
+                ObjectNode facts = data.putObject(Envelopes.EXIT);
+                exit.exitCode().ifPresent(code -> facts.put("exitCode", code));
+                responses.add(Envelopes.error(request.id(), JsonRpcException.INTERNAL_ERROR, message, data));
+            }
+        }
+        owed.clear();
+        return responses;
+    }
+}

@@ -1,0 +1,97 @@
+package dev.sluice.transport.stdio.client.internal.process;
+
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatCode;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
+import static org.assertj.core.api.Assertions.entry;
+
+import dev.sluice.transport.TransportException;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.io.TempDir;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.ValueSource;
+
+/** The rules for Windows, as far as they can be tried on any system. */
+class WindowsRulesTest {
+
+    @TempDir
+    Path directory;
+
+    @Test
+    void aBareNameGetsEachExtensionOfPathExtInOrder() {
+        assertThat(WindowsRules.fileNames("npx", ".EXE; .CMD;;")).containsExactly("npx.exe", "npx.cmd");
+        assertThat(WindowsRules.fileNames("python3.12", ".EXE")).containsExactly("python3.12.exe");
+        assertThat(WindowsRules.fileNames("npx", null)).containsExactly("npx.com", "npx.exe", "npx.bat", "npx.cmd");
+        assertThat(WindowsRules.fileNames("npx", " ")).isEqualTo(WindowsRules.fileNames("npx", null));
+    }
+
+    @Test
+    void aNameThatHasItsExtensionIsTakenAsItIsWhateverPathExtSays() {
+        assertThat(WindowsRules.fileNames("NPX.Cmd", ".exe;.cmd")).containsExactly("NPX.Cmd");
+        assertThat(WindowsRules.fileNames("node.exe", ".CMD")).containsExactly("node.exe");
+    }
+
+    @Test
+    void thePathIsSplitAtSemicolonsOutsideQuotes() {
+        assertThat(WindowsRules.directories("C:\\bin;;\"C:\\Program Files\\nodejs\";\"C:\\a;b\";"))
+                .containsExactly("C:\\bin", "C:\\Program Files\\nodejs", "C:\\a;b");
+    }
+
+    @Test
+    void npxIsFoundAsNpxCmdThroughVariablesInAnyCase() throws IOException {
+        Path node = Files.createDirectory(directory.resolve("node js"));
+        Files.createFile(node.resolve("npx"));
+        Path batchFile = Files.createFile(node.resolve("npx.cmd"));
+        Map<String, String> variables = Map.of("Path", "absent;\"" + node + "\"", "PathExt", ".EXE;.CMD");
+
+        assertThat(Executables.find("npx", directory, variables, true)).isEqualTo(batchFile);
+    }
+
+    @Test
+    void theWorkingDirectoryIsSearchedOnlyForAPath() throws IOException {
+        Path planted = Files.createFile(directory.resolve("npx.cmd"));
+        Map<String, String> variables = Map.of("Path", ";absent;", "PATHEXT", ".CMD");
+
+        assertThatThrownBy(() -> Executables.find("npx", directory, variables, true))
+                .hasMessageContaining("No such program");
+        assertThat(Executables.find("./npx", directory, variables, true).normalize())
+                .isEqualTo(planted);
+    }
+
+    @Test
+    void theAllowlistAndAdditionsIgnoreTheCaseOfNames() {
+        Map<String, String> variables = new HashMap<>(
+                Map.of("Path", "old", "SystemRoot", "C:\\Windows", "temp", "() {", "HOME", "x", "Api_Key", "secret"));
+
+        ChildEnvironment.allowlist().with("PATH", "new").applyTo(variables, true);
+
+        assertThat(variables).containsOnly(entry("PATH", "new"), entry("SystemRoot", "C:\\Windows"));
+    }
+
+    @ParameterizedTest
+    @ValueSource(strings = {"\"", "%PATH%", "!x!", "^", "&calc", "|", "<", ">", "\r", "\n"})
+    void anArgumentThatABatchFileWouldInterpretIsRefusedWithoutBeingShown(String special) {
+        List<String> arguments = List.of("-y", "secret" + special);
+
+        for (String batchFile : List.of("C:\\nodejs\\npx.cmd", "RUN.BAT")) {
+            assertThatThrownBy(() -> WindowsRules.checkArguments(batchFile, arguments))
+                    .isInstanceOf(TransportException.class)
+                    .hasMessageStartingWith("Argument 2 holds a character")
+                    .hasMessageNotContaining("secret");
+        }
+        assertThatCode(() -> WindowsRules.checkArguments("node.exe", arguments)).doesNotThrowAnyException();
+    }
+
+    @Test
+    void ordinaryArgumentsPassToABatchFile() {
+        List<String> arguments = List.of("-y", "@scope/server@1.0", "C:\\Program Files (x86)\\données", "--a=b");
+
+        assertThatCode(() -> WindowsRules.checkArguments("npx.cmd", arguments)).doesNotThrowAnyException();
+    }
+}

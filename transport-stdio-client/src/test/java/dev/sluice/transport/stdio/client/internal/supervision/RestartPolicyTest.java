@@ -1,0 +1,32 @@
+package dev.sluice.transport.stdio.client.internal.supervision;
+
+import static org.assertj.core.api.Assertions.assertThat;
+
+import java.time.Duration;
+import java.util.concurrent.TimeUnit;
+import java.util.stream.IntStream;
+import org.junit.jupiter.api.Test;
+
+class RestartPolicyTest {
+
+    @Test
+    void theDelayDoublesAndRestartsOlderThanTheWindowAreForgotten() {
+        RestartPolicy policy = new RestartPolicy(Duration.ofMillis(100), 3, Duration.ofSeconds(60));
+
+        assertThat(IntStream.of(0, 30, 31, 59, 61, 62, 200)
+                        .mapToObj(second -> policy.afterExit(TimeUnit.SECONDS.toNanos(second)))
+                        .map(delay -> delay.map(Duration::toMillis).orElse(null)))
+                .containsExactly(100L, 200L, 400L, null, 400L, null, 100L);
+    }
+
+    @Test
+    void theDelayNeverOverflowsAndAShortWindowIsNamedExactly() {
+        RestartPolicy policy = new RestartPolicy(Duration.ofMillis(100), 200, Duration.ofMillis(1500));
+
+        assertThat(IntStream.range(0, 200)
+                        .mapToObj(n -> policy.afterExit(0).orElseThrow())
+                        .toList())
+                .isSorted();
+        assertThat(policy.describeLimit()).isEqualTo("maxRestarts is 200 in 1500 ms");
+    }
+}
