@@ -12,7 +12,7 @@ import reactor.core.publisher.Operators;
 
 /**
  * The subscriber of the outbound sink. It works in turns, which {@link WriterThread} gives it: in one turn it asks for
- * lines until none is left or its buffer is half full, and flushes once for them all. The sink's completion is its
+ * lines until none is left or it has a full buffer, and flushes once for them all. The sink's completion is its
  * last turn.
  */
 final class LineWriter implements CoreSubscriber<ByteBuffer> {
@@ -20,7 +20,7 @@ final class LineWriter implements CoreSubscriber<ByteBuffer> {
     /** Lines are written in pieces of this size, since the JDK copies each write to native memory as a whole. */
     private static final int BUFFER_BYTES = 64 * 1024;
 
-    static final int TURN_BYTES = BUFFER_BYTES / 2;
+    static final int TURN_BYTES = BUFFER_BYTES;
 
     private final Outbound outbound;
     private final OutputStream out;
