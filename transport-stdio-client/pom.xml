@@ -47,4 +47,16 @@
       <scope>test</scope>
     </dependency>
   </dependencies>
+
+  <build>
+    <plugins>
+      <plugin>
+        <artifactId>maven-surefire-plugin</artifactId>
+        <configuration>
+          <!-- An exit's message names these if they are set, and the tests compare whole messages. -->
+          <excludedEnvironmentVariables>HTTP_PROXY,HTTPS_PROXY,ALL_PROXY,NO_PROXY,http_proxy,https_proxy,all_proxy,no_proxy,NODE_EXTRA_CA_CERTS,SSL_CERT_FILE,SSL_CERT_DIR,REQUESTS_CA_BUNDLE,CURL_CA_BUNDLE</excludedEnvironmentVariables>
+        </configuration>
+      </plugin>
+    </plugins>
+  </build>
 </project>

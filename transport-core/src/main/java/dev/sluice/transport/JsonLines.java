@@ -39,7 +39,7 @@ public final class JsonLines {
      */
     public static Function<Flux<ByteBuffer>, Flux<ByteBuffer>> split(int maxLineBytes) {
         Options.positive("maxLineBytes", maxLineBytes);
-        return chunks -> LineSplitter.lines(chunks, maxLineBytes);
+        return chunks -> LineSplitter.lines(chunks, maxLineBytes, null);
     }
 
     /**

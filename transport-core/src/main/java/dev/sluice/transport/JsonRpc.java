@@ -59,4 +59,19 @@ public final class JsonRpc {
     public static boolean reportsExit(JsonNode response) {
         return response.path("error").path("data").has(Envelopes.EXIT);
     }
+
+    /**
+     * Tells whether a client's transport wrote this error response, in place of a reply that was garbled or too long.
+     * The error's message may then quote the server's output.
+     *
+     * @param response a message
+     * @return a sentence that gives the cause and quotes nothing, or null for any other message
+     */
+    public static @Nullable String unreadableReason(JsonNode response) {
+        return response.path("error")
+                .path("data")
+                .path(Envelopes.UNREADABLE)
+                .path("reason")
+                .stringValue(null);
+    }
 }

@@ -1,5 +1,6 @@
 package dev.sluice.transport;
 
+import dev.sluice.transport.internal.codec.Envelopes;
 import dev.sluice.transport.internal.text.SafeText;
 import org.jspecify.annotations.Nullable;
 import tools.jackson.databind.JsonNode;
@@ -57,7 +58,10 @@ public final class JsonRpcException extends RuntimeException {
      * @param data the error's data, if any
      */
     public JsonRpcException(int code, String message, @Nullable JsonNode data) {
-        super(SafeText.escape(message, MAX_MESSAGE_CHARS));
+        super(
+                data != null && data.has(Envelopes.EXIT) && message.length() <= MAX_MESSAGE_CHARS
+                        ? SafeText.readableLines(message)
+                        : SafeText.escape(message, MAX_MESSAGE_CHARS));
         this.code = code;
         this.message = message;
         this.data = data;

@@ -1,6 +1,6 @@
 package dev.sluice.transport;
 
-/** An inbound line reached the limit before its newline. This ends the reading. */
+/** An inbound line reached the limit before its newline. This ends the reading, unless a client skips such lines. */
 public final class LineTooLongException extends TransportException {
 
     private static final long serialVersionUID = 1L;

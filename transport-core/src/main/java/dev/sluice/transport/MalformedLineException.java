@@ -22,8 +22,9 @@ public final class MalformedLineException extends TransportException {
     /**
      * The JSON-RPC error code with which a server answers the line.
      *
-     * @return {@link JsonRpcException#INVALID_REQUEST} for JSON that is not an object, and otherwise
-     *     {@link JsonRpcException#PARSE_ERROR}
+     * @return {@link JsonRpcException#INVALID_REQUEST} for JSON that is not an object, {@link
+     *     JsonRpcException#INTERNAL_ERROR} for a line that the heap could not hold as a tree, and otherwise {@link
+     *     JsonRpcException#PARSE_ERROR}
      */
     public int code() {
         return code;

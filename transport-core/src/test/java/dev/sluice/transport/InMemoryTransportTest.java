@@ -30,6 +30,7 @@ class InMemoryTransportTest implements TransportContract {
                         settings.maxLineBytes(),
                         settings.maxPendingBytes(),
                         settings.drainTimeout(),
+                        false,
                         false));
         pair.client().start().block();
         return new Connection() {

@@ -81,8 +81,9 @@ final class Exchanges {
         switch (JsonRpc.kindOf(message)) {
             case RESPONSE -> answer(message);
             case NOTIFICATION -> notify(message.path("method").stringValue(), message.path("params"));
-            case REQUEST, OTHER ->
-                log.warn("Ignored a message from the server that is neither a response nor a notification");
+            case REQUEST -> log.warn("Ignored a message from the server that is neither a response nor a notification");
+            // The transport has warned of it.
+            case OTHER -> log.debug("Ignored a JSON object that is not a JSON-RPC message");
         }
     }
 

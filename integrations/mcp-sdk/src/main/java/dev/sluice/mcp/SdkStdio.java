@@ -18,6 +18,7 @@ public final class SdkStdio {
     /**
      * Returns a builder for the given command, arguments and variables. The child gets those variables and Sluice's
      * allowlist; call {@code inheritEnvironment()} on the builder to pass it the whole environment, as the SDK does.
+     * A line past the limit fails only its call, and the child's stderr is logged in whole lines.
      *
      * @param server what to launch
      * @return a builder whose line limit is {@link #DEFAULT_MAX_LINE_BYTES}
@@ -26,8 +27,10 @@ public final class SdkStdio {
         List<String> command = new ArrayList<>();
         command.add(server.getCommand());
         command.addAll(server.getArgs());
-        StdioClientTransport.Builder builder =
-                StdioClientTransport.builder(command).maxLineBytes(DEFAULT_MAX_LINE_BYTES);
+        StdioClientTransport.Builder builder = StdioClientTransport.builder(command)
+                .maxLineBytes(DEFAULT_MAX_LINE_BYTES)
+                .skipLongLines(true)
+                .logStderrLines();
 
         // The SDK mixes its own copies of HOME, PATH and a few more into getEnv(). Those are left to the builder's
         // environment mode, which may exclude them, and which passes them on byte for byte.

@@ -112,6 +112,8 @@ public final class SluiceClientTransport implements McpClientTransport {
 
     private synchronized ClientConnection usableConnection() {
         if (relaunch != null && !closed && connection.isSpent()) {
+            // A supervisor that keeps trying is still open.
+            connection.close().subscribe();
             connection = new ClientConnection(relaunch.get(), json, this::deliver);
         }
         return connection;

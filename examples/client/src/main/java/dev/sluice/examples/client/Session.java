@@ -3,6 +3,8 @@ package dev.sluice.examples.client;
 import dev.sluice.transport.JsonLines;
 import dev.sluice.transport.JsonRpcException;
 import dev.sluice.transport.JsonRpcPeer;
+import java.util.HashSet;
+import java.util.Set;
 import reactor.core.publisher.Flux;
 import reactor.core.publisher.Mono;
 import tools.jackson.databind.JsonNode;
@@ -32,12 +34,15 @@ record Session(JsonRpcPeer peer, boolean stateless) {
     }
 
     Flux<String> toolNames() {
+        // Some servers send the same cursor on every page, which would never end.
+        Set<JsonNode> cursors = new HashSet<>();
         return request("tools/list", JSON.objectNode())
-                .expand(page -> page.hasNonNull("nextCursor")
+                .expand(page -> page.hasNonNull("nextCursor") && cursors.add(page.get("nextCursor"))
                         ? request("tools/list", JSON.objectNode().set("cursor", page.get("nextCursor")))
                         : Mono.empty())
                 .concatMapIterable(page -> page.path("tools"))
-                .map(tool -> tool.path("name").asString(""));
+                .map(tool -> tool.path("name").asString(""))
+                .distinct();
     }
 
     Flux<String> call(String tool, JsonNode arguments) {

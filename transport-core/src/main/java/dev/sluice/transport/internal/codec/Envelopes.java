@@ -13,9 +13,13 @@ public final class Envelopes {
 
     public static final String INITIALIZE = "initialize";
     public static final String CANCELLED = "notifications/cancelled";
+    public static final String LISTEN = "subscriptions/listen";
 
     /** The member of an error's data that marks a supervisor's answer for a dead child. */
     public static final String EXIT = "dev.sluice/exit";
+
+    /** The member of an error's data that marks a client transport's answer in place of a reply that it cannot read. */
+    public static final String UNREADABLE = "dev.sluice/unreadable";
 
     private static final JsonNode VERSION = JsonNodeFactory.instance.stringNode("2.0");
 

@@ -53,14 +53,14 @@ public final class LineDecoder {
         }
         JsonNode value = parse(line.position(Bytes.skipByteOrderMark(line, 0, line.limit())));
         if (!value.isObject()) {
-            String problem = value.isArray() ? "is a batch, which MCP does not allow" : "is not a JSON object";
+            String problem = value.isArray() ? "is a batch, which Sluice does not support" : "is not a JSON object";
             throw malformed(JsonRpcException.INVALID_REQUEST, problem, line);
         }
         return value;
     }
 
     /** Jackson lets overlong forms and encoded surrogates through. */
-    private static boolean isUtf8(ByteBuffer line) {
+    static boolean isUtf8(ByteBuffer line) {
         int start = Bytes.findNonAscii(line, 0);
         if (start == line.limit()) {
             return true;
@@ -89,6 +89,10 @@ public final class LineDecoder {
         } catch (IllegalArgumentException e) {
             // Includes the NumberFormatException for an exponent that BigDecimal cannot hold.
             throw notJson(e.getMessage(), line);
+        } catch (OutOfMemoryError e) {
+            // The half-built tree is garbage by now, so the fault is this line's alone.
+            throw malformed(
+                    JsonRpcException.INTERNAL_ERROR, "is too large for the heap once it is parsed (raise -Xmx)", line);
         }
     }
 

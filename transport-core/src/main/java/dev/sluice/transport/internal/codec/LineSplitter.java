@@ -7,26 +7,39 @@ import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
 import java.util.Objects;
+import java.util.function.Consumer;
+import org.jspecify.annotations.Nullable;
 import reactor.core.publisher.Flux;
 
 /** The state of one subscription to the max-line-bytes operator: the start of a line that is not whole yet. */
 public final class LineSplitter {
 
+    /** A line that is skipped still ends the input at this many times the limit, since it may have no end. */
+    private static final long MAX_SKIPPED_LIMITS = 16;
+
     private final int maxLineBytes;
+    private final @Nullable Consumer<List<IdScanner.Found>> onSkipped;
+    private @Nullable IdScanner skipping;
+    private long skippedBytes;
     private final ByteBuffer empty = ByteBuffer.allocate(0);
     private ByteBuffer partial = empty;
 
     /** The last line's buffer serves the next line, unless a collection takes it first: an idle stream holds none. */
     private WeakReference<ByteBuffer> spare = new WeakReference<>(empty);
 
-    private LineSplitter(int maxLineBytes) {
+    private LineSplitter(int maxLineBytes, @Nullable Consumer<List<IdScanner.Found>> onSkipped) {
         this.maxLineBytes = maxLineBytes;
+        this.onSkipped = onSkipped;
     }
 
-    /** The max-line-bytes operator. */
-    public static Flux<ByteBuffer> lines(Flux<ByteBuffer> chunks, int maxLineBytes) {
+    /**
+     * The max-line-bytes operator. With a listener, a line that reaches the limit is skipped: the listener is told what
+     * it held, and an empty buffer takes its place among the lines.
+     */
+    public static Flux<ByteBuffer> lines(
+            Flux<ByteBuffer> chunks, int maxLineBytes, @Nullable Consumer<List<IdScanner.Found>> onSkipped) {
         return Flux.defer(() -> {
-            LineSplitter splitter = new LineSplitter(maxLineBytes);
+            LineSplitter splitter = new LineSplitter(maxLineBytes, onSkipped);
             // No prefetch, and a failure of the input waits its turn behind lines that have no demand yet.
             return chunks.concatMapDelayError(splitter::linesOf, false, 0).concatWith(Flux.defer(splitter::lastLine));
         });
@@ -43,6 +56,7 @@ public final class LineSplitter {
     /** What is left when the input completes, unless it is blank. */
     private Flux<ByteBuffer> lastLine() {
         List<ByteBuffer> lines = new ArrayList<>();
+        endSkipping(lines);
         addPartial(lines);
         return Flux.fromIterable(lines);
     }
@@ -52,10 +66,14 @@ public final class LineSplitter {
         int start = 0;
         while (start < chunk.limit()) {
             int end = Bytes.findNewline(chunk, start);
-            if (end - start >= maxLineBytes - partial.position()) {
-                return false;
-            }
-            if (end == chunk.limit()) {
+            if (skipping != null || end - start >= maxLineBytes - partial.position()) {
+                if (!skip(chunk.slice(start, end - start))) {
+                    return false;
+                }
+                if (end < chunk.limit()) {
+                    endSkipping(lines);
+                }
+            } else if (end == chunk.limit()) {
                 keep(chunk, start, end);
             } else if (partial.position() == 0) {
                 add(chunk, start, end, lines);
@@ -66,6 +84,30 @@ public final class LineSplitter {
             start = end + 1;
         }
         return true;
+    }
+
+    /** Returns false if the line may not be skipped. */
+    private boolean skip(ByteBuffer piece) {
+        if (onSkipped == null) {
+            return false;
+        }
+        if (skipping == null) {
+            skipping = new IdScanner();
+            skippedBytes = partial.position();
+            skipping.scan(partial.flip());
+            partial = empty;
+        }
+        skipping.scan(piece);
+        skippedBytes += piece.remaining();
+        return skippedBytes < MAX_SKIPPED_LIMITS * maxLineBytes;
+    }
+
+    private void endSkipping(List<ByteBuffer> lines) {
+        if (skipping != null && onSkipped != null) {
+            onSkipped.accept(skipping.finish());
+            skipping = null;
+            lines.add(empty);
+        }
     }
 
     private void keep(ByteBuffer chunk, int from, int to) {

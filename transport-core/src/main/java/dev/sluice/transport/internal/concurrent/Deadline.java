@@ -14,6 +14,8 @@ public final class Deadline {
     /** Stands for "never". It is small enough to add to {@code System.nanoTime()} without overflow. */
     private static final long FOREVER_NANOS = Long.MAX_VALUE / 4;
 
+    public static final Duration FOREVER = Duration.ofNanos(FOREVER_NANOS);
+
     /** Waits wake this often, since the shutdown hook may shorten a deadline or find that a thread is exiting. */
     private static final long SLICE_NANOS = TimeUnit.MILLISECONDS.toNanos(50);
 
@@ -32,7 +34,7 @@ public final class Deadline {
     }
 
     public static Deadline never() {
-        return after(Duration.ofNanos(FOREVER_NANOS));
+        return after(FOREVER);
     }
 
     /** The duration in nanoseconds, with no overflow for one that means "never". */

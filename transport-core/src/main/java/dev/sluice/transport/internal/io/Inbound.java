@@ -9,7 +9,6 @@ import dev.sluice.transport.internal.lifecycle.Lifecycle;
 import java.util.ArrayDeque;
 import java.util.Queue;
 import java.util.concurrent.atomic.AtomicBoolean;
-import java.util.function.Function;
 import org.jspecify.annotations.Nullable;
 import org.reactivestreams.Subscription;
 import reactor.core.CoreSubscriber;
@@ -23,31 +22,27 @@ import tools.jackson.databind.JsonNode;
  * <p>Reactor's sinks would run the subscriber on whichever thread asks for more. Here a request only wakes the
  * producer, which delivers on its own thread and reads again once nothing is held. That is the bound. What is still
  * held at the end is delivered, as demand comes, on a shared thread.
- *
- * @param <T> a message as it is held
  */
-public final class Inbound<T> extends Flux<JsonNode> {
+public final class Inbound extends Flux<JsonNode> {
 
     private final Threads threads;
-    private final Function<T, @Nullable JsonNode> parser;
     private final Lifecycle lifecycle;
     private final AtomicBoolean taken = new AtomicBoolean();
 
     private final Object lock = new Object();
-    private final Queue<T> held = new ArrayDeque<>();
+    private final Queue<Item> held = new ArrayDeque<>();
     private @Nullable CoreSubscriber<? super JsonNode> subscriber;
     private @Nullable Thread deliverer;
     private boolean delivering;
     private long demand;
     private boolean waitsForDemand = true;
+    private boolean injected;
     private boolean ended;
     private boolean cancelled;
 
-    /** The parser returns null for an item that is to be skipped. */
-    public Inbound(Lifecycle lifecycle, Threads threads, Function<T, @Nullable JsonNode> parser) {
+    public Inbound(Lifecycle lifecycle, Threads threads) {
         this.lifecycle = lifecycle;
         this.threads = threads;
-        this.parser = parser;
     }
 
     @Override
@@ -60,7 +55,7 @@ public final class Inbound<T> extends Flux<JsonNode> {
         change(() -> subscriber = cancelled ? null : actual);
     }
 
-    public void add(T item) {
+    public void add(Item item) {
         synchronized (lock) {
             if (!cancelled && !ended) {
                 held.add(item);
@@ -68,9 +63,19 @@ public final class Inbound<T> extends Flux<JsonNode> {
         }
     }
 
+    /** Adds an item from any thread, and has it delivered even if the producer is blocked in a read. */
+    void inject(Item item) {
+        change(() -> {
+            add(item);
+            injected = true;
+        });
+    }
+
     /** Delivers on the calling thread until nothing is held (true), or it may no longer wait for demand (false). */
     public boolean deliver(Pace pace) {
         synchronized (lock) {
+            // A shared thread may be delivering, and the lines that it parses are views of the producer's buffer.
+            Deadline.waitUntil(lock, () -> ended || !delivering);
             if (ended || held.isEmpty()) {
                 return held.isEmpty();
             }
@@ -108,7 +113,7 @@ public final class Inbound<T> extends Flux<JsonNode> {
     private boolean deliverHeld(Pace pace) {
         while (true) {
             CoreSubscriber<? super JsonNode> target;
-            T item;
+            Item item;
             boolean more;
             synchronized (lock) {
                 if (!canGoOn()) {
@@ -131,9 +136,9 @@ public final class Inbound<T> extends Flux<JsonNode> {
     }
 
     /** Returns whether the item has used up a unit of demand. Whatever is thrown here closes the transport. */
-    private boolean emit(T item, CoreSubscriber<? super JsonNode> target) {
+    private boolean emit(Item item, CoreSubscriber<? super JsonNode> target) {
         try {
-            JsonNode message = parser.apply(item);
+            JsonNode message = item.parse();
             if (message != null) {
                 target.onNext(message);
             }
@@ -149,17 +154,19 @@ public final class Inbound<T> extends Flux<JsonNode> {
             synchronized (lock) {
                 deliverer = Thread.currentThread();
             }
-            if (deliverHeld(more -> {})) {
-                terminate();
-            }
+            deliverHeld(more -> {});
+            terminateIfEnded();
         } finally {
             leave();
         }
     }
 
-    private void terminate() {
+    private void terminateIfEnded() {
         CoreSubscriber<? super JsonNode> target;
         synchronized (lock) {
+            if (!ended || !held.isEmpty()) {
+                return;
+            }
             target = subscriber;
             subscriber = null;
         }
@@ -192,18 +199,27 @@ public final class Inbound<T> extends Flux<JsonNode> {
         return held.isEmpty() || (subscriber != null && demand > 0) || !waitsForDemand;
     }
 
-    /** Makes the change under the lock, and wakes whoever waits. After the end it also has the rest delivered. */
+    /** Makes the change under the lock, and wakes whoever waits. It also has delivered what the producer will not. */
     private void change(Runnable change) {
         boolean deliver;
         synchronized (lock) {
             change.run();
-            deliver = ended && !delivering && subscriber != null && (demand > 0 || held.isEmpty());
+            injected &= !held.isEmpty();
+            deliver = (ended || injected) && !delivering && subscriber != null && (demand > 0 || held.isEmpty());
             delivering |= deliver;
             lock.notifyAll();
         }
         if (deliver) {
             threads.run("inbound", this::deliverRest);
         }
+    }
+
+    /** A message as it is held. */
+    public interface Item {
+
+        /** Returns null if there is nothing to emit. */
+        @Nullable
+        JsonNode parse();
     }
 
     /** Lets the producer act between messages. */

@@ -7,7 +7,6 @@ import java.nio.ByteBuffer;
 import java.time.Duration;
 import java.util.concurrent.atomic.AtomicLong;
 import java.util.function.Consumer;
-import java.util.function.Function;
 import org.jspecify.annotations.Nullable;
 import reactor.core.publisher.Flux;
 import reactor.core.publisher.SynchronousSink;
@@ -22,7 +21,7 @@ public final class ReadLoop {
     private static final Duration MAX_SLICE = Duration.ofMillis(500);
 
     private final Input input;
-    private final Inbound<ByteBuffer> inbound;
+    private final Inbound inbound;
     private final ReaderPace pace;
     private final Task task;
 
@@ -36,15 +35,15 @@ public final class ReadLoop {
     /** Starts reading. Unless it is stopped first, it calls {@code onEnd} with the failure, or null at end of input. */
     ReadLoop(
             Input input,
-            Function<Flux<ByteBuffer>, Flux<ByteBuffer>> splitter,
-            Inbound<ByteBuffer> inbound,
+            LineParser parser,
+            Inbound inbound,
             ReaderPace pace,
             Threads threads,
             Consumer<@Nullable Throwable> onEnd) {
         this.input = input;
         this.inbound = inbound;
         this.pace = pace;
-        this.task = threads.start("reader", () -> run(splitter, onEnd));
+        this.task = threads.start("reader", () -> run(parser, onEnd));
     }
 
     /** Asks for no further read. The lines of a read that is under way are still taken, but not a partial line. */
@@ -87,11 +86,13 @@ public final class ReadLoop {
         }
     }
 
-    private void run(Function<Flux<ByteBuffer>, Flux<ByteBuffer>> splitter, Consumer<@Nullable Throwable> onEnd) {
+    private void run(LineParser parser, Consumer<@Nullable Throwable> onEnd) {
         pace.readerStarted();
         try {
             // Everything here is synchronous: subscribe returns when the input has ended.
-            Flux.generate(this::nextChunk).transform(splitter).subscribe(inbound::add, e -> failure = e);
+            Flux.generate(this::nextChunk)
+                    .transform(parser::split)
+                    .subscribe(line -> inbound.add(() -> parser.parse(line)), e -> failure = e);
         } catch (Throwable fatal) {
             // Reactor rethrows errors such as OutOfMemoryError rather than signalling them.
             failure = fatal;

@@ -1,13 +1,11 @@
 package dev.sluice.transport.internal.io;
 
-import dev.sluice.transport.JsonRpcException;
 import dev.sluice.transport.MalformedLineException;
 import dev.sluice.transport.TransportAlreadyClosedException;
 import dev.sluice.transport.TransportException;
 import dev.sluice.transport.internal.codec.Envelopes;
 import dev.sluice.transport.internal.codec.LineDecoder;
 import dev.sluice.transport.internal.codec.LineEncoder;
-import dev.sluice.transport.internal.codec.LineSplitter;
 import dev.sluice.transport.internal.concurrent.Deadline;
 import dev.sluice.transport.internal.concurrent.Outcomes;
 import dev.sluice.transport.internal.concurrent.Task;
@@ -18,7 +16,6 @@ import dev.sluice.transport.internal.lifecycle.Options;
 import dev.sluice.transport.internal.lifecycle.Role;
 import java.io.InputStream;
 import java.io.OutputStream;
-import java.nio.ByteBuffer;
 import java.time.Duration;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
@@ -35,7 +32,8 @@ public abstract class StreamEndpoint extends Endpoint {
     /** A server stops reading while more than this waits to be written. */
     private static final long MAX_UNWRITTEN_BYTES = 1024 * 1024;
 
-    private final Inbound<ByteBuffer> inbound;
+    private final Inbound inbound;
+    private final LineParser parser;
     private final Outbound outbound;
     private final WriterThread writer;
     private final StalledClient stalledClient;
@@ -48,7 +46,10 @@ public abstract class StreamEndpoint extends Endpoint {
     protected StreamEndpoint(String kind, Role role, Options options) {
         super(kind, role, options);
         long maxUnwritten = Math.min(MAX_UNWRITTEN_BYTES, options.maxPendingBytes() / 2);
-        this.inbound = new Inbound<>(lifecycle, threads, this::parse);
+        this.inbound = new Inbound(lifecycle, threads);
+        this.parser = role == Role.SERVER
+                ? new StrictParser(lifecycle, options)
+                : new TolerantParser(lifecycle, options, threads, inbound, this::isReading);
         this.outbound = new Outbound(new SendQueue(options.maxPendingBytes(), threads));
         this.writer = new WriterThread(outbound, threads, role, this::writeFailed);
         this.stalledClient = new StalledClient(lifecycle, outbound, options.drainTimeout(), maxUnwritten);
@@ -79,13 +80,7 @@ public abstract class StreamEndpoint extends Endpoint {
         Input input = new Input(in, threads);
         stalledClient.watch(input);
         writer.start(new LineWriter(outbound, out, this::writeFailed, this::outputEnded));
-        reader = new ReadLoop(
-                input,
-                chunks -> LineSplitter.lines(chunks, options.maxLineBytes()),
-                inbound,
-                pace,
-                threads,
-                this::readEnded);
+        reader = new ReadLoop(input, parser, inbound, pace, threads, this::readEnded);
     }
 
     @Override
@@ -95,7 +90,15 @@ public abstract class StreamEndpoint extends Endpoint {
 
     @Override
     protected final void send(JsonNode message, MonoSink<Void> sender) {
-        Error broken = outbound.add(new Send(LineEncoder.encode(message), sender));
+        Send send = new Send(LineEncoder.encode(message), sender);
+        parser.sending(message);
+        Error broken;
+        try {
+            broken = outbound.add(send);
+        } catch (TransportException refusal) {
+            parser.refused(message);
+            throw refusal;
+        }
         if (broken == null) {
             pace.lineSent();
         } else {
@@ -130,6 +133,7 @@ public abstract class StreamEndpoint extends Endpoint {
             }
         } finally {
             inbound.end(deadline);
+            parser.finish();
         }
     }
 
@@ -164,6 +168,10 @@ public abstract class StreamEndpoint extends Endpoint {
         writer.wake();
     }
 
+    protected final boolean sawMessage() {
+        return parser.sawMessage();
+    }
+
     protected final boolean isReading() {
         ReadLoop running = reader;
         return running != null && running.isReading();
@@ -183,25 +191,6 @@ public abstract class StreamEndpoint extends Endpoint {
             resource.close();
         } catch (Exception e) {
             log.debug("A stream failed as it was closed", e);
-        }
-    }
-
-    private @Nullable JsonNode parse(ByteBuffer line) {
-        try {
-            return LineDecoder.decode(line);
-        } catch (MalformedLineException junk) {
-            lifecycle.report(junk);
-            if (role == Role.SERVER) {
-                log.warn("Answered with error {}. {}", junk.code(), junk.getMessage());
-                String title = junk.code() == JsonRpcException.PARSE_ERROR ? "Parse error. " : "Invalid request. ";
-                lifecycle
-                        .send(Envelopes.error(null, junk.code(), title + junk.getMessage(), null))
-                        .onErrorComplete()
-                        .subscribe();
-            } else {
-                log.warn("Skipped a line. {}", junk.getMessage());
-            }
-            return null;
         }
     }
 

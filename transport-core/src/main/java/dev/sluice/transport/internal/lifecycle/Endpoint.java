@@ -4,6 +4,7 @@ import dev.sluice.transport.Transport;
 import dev.sluice.transport.TransportException;
 import dev.sluice.transport.internal.concurrent.Deadline;
 import dev.sluice.transport.internal.concurrent.Threads;
+import java.util.OptionalLong;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import reactor.core.publisher.Flux;
@@ -44,6 +45,16 @@ public abstract class Endpoint {
     protected abstract boolean canSend();
 
     protected abstract long pendingBytes();
+
+    /** The {@code System.nanoTime()} at which the other side last wrote anything, if that is known. */
+    protected OptionalLong lastOutput() {
+        return OptionalLong.empty();
+    }
+
+    /** Sentences to add to an error about a child that has not begun to serve, or nothing. */
+    protected String startHint() {
+        return "";
+    }
 
     /** Whether {@link #open} blocks. It then runs on the lifecycle's thread, and otherwise on the subscriber's. */
     protected boolean blocksToOpen() {

@@ -260,7 +260,8 @@ public final class Lifecycle implements Transport {
         }
     }
 
-    private void checkCanSend() {
+    /** Throws unless the transport has started and is not closed yet. */
+    public void checkCanSend() {
         State now = state;
         if (now == State.NEW) {
             throw new TransportNotStartedException();

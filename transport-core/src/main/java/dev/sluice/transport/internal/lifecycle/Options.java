@@ -8,7 +8,12 @@ import org.slf4j.LoggerFactory;
 
 /** The options that every transport has, checked as they are set. */
 public record Options(
-        Logger logger, int maxLineBytes, long maxPendingBytes, Duration drainTimeout, boolean closeOnShutdown) {
+        Logger logger,
+        int maxLineBytes,
+        long maxPendingBytes,
+        Duration drainTimeout,
+        boolean closeOnShutdown,
+        boolean skipLongLines) {
 
     public Options {
         Objects.requireNonNull(logger, "logger");
@@ -22,27 +27,32 @@ public record Options(
     }
 
     public static Options defaults(Logger logger) {
-        return new Options(logger, JsonLines.DEFAULT_MAX_LINE_BYTES, 64L * 1024 * 1024, Duration.ofSeconds(30), true);
+        return new Options(
+                logger, JsonLines.DEFAULT_MAX_LINE_BYTES, 64L * 1024 * 1024, Duration.ofSeconds(30), true, false);
     }
 
     public Options withLogger(Logger value) {
-        return new Options(value, maxLineBytes, maxPendingBytes, drainTimeout, closeOnShutdown);
+        return new Options(value, maxLineBytes, maxPendingBytes, drainTimeout, closeOnShutdown, skipLongLines);
     }
 
     public Options withMaxLineBytes(int value) {
-        return new Options(logger, value, maxPendingBytes, drainTimeout, closeOnShutdown);
+        return new Options(logger, value, maxPendingBytes, drainTimeout, closeOnShutdown, skipLongLines);
     }
 
     public Options withMaxPendingBytes(long value) {
-        return new Options(logger, maxLineBytes, value, drainTimeout, closeOnShutdown);
+        return new Options(logger, maxLineBytes, value, drainTimeout, closeOnShutdown, skipLongLines);
     }
 
     public Options withDrainTimeout(Duration value) {
-        return new Options(logger, maxLineBytes, maxPendingBytes, value, closeOnShutdown);
+        return new Options(logger, maxLineBytes, maxPendingBytes, value, closeOnShutdown, skipLongLines);
     }
 
     public Options withCloseOnShutdown(boolean value) {
-        return new Options(logger, maxLineBytes, maxPendingBytes, drainTimeout, value);
+        return new Options(logger, maxLineBytes, maxPendingBytes, drainTimeout, value, skipLongLines);
+    }
+
+    public Options withSkipLongLines(boolean value) {
+        return new Options(logger, maxLineBytes, maxPendingBytes, drainTimeout, closeOnShutdown, value);
     }
 
     public static void positive(String option, long value) {

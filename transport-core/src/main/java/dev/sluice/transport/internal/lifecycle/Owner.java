@@ -1,6 +1,9 @@
 package dev.sluice.transport.internal.lifecycle;
 
 import dev.sluice.transport.Transport;
+import dev.sluice.transport.TransportException;
+import java.util.OptionalLong;
+import java.util.function.Function;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
@@ -9,7 +12,7 @@ import reactor.util.context.Context;
 import reactor.util.context.ContextView;
 
 /**
- * Whoever starts a transport and runs its handlers: a peer, or a call of {@code serve}. It holds a {@link Transport}
+ * Whoever starts a transport and runs it: a peer, a call of {@code serve}, or a supervisor. It holds a {@link Transport}
  * that may be a user's wrapper. The {@code Context} of its start passes through any wrapper, and so introduces it to
  * the {@link Lifecycle} underneath, if there is one.
  */
@@ -37,17 +40,40 @@ public final class Owner {
         return known == null ? null : known.fault();
     }
 
+    /** Whether the transport is known to be a client, which warns of its server's junk itself. */
+    public boolean isClient() {
+        return ask(endpoint -> endpoint.role == Role.CLIENT, false);
+    }
+
     /** Whether this is a client whose server has gone, so that no handler's reply can be of use. */
     public boolean hasLostItsServer() {
+        return isClient() && !ask(Endpoint::canSend, true);
+    }
+
+    public OptionalLong lastOutput() {
+        return ask(Endpoint::lastOutput, OptionalLong.empty());
+    }
+
+    public String startHint() {
+        return ask(Endpoint::startHint, "");
+    }
+
+    /** Closes the transport for this fault, and returns false if the transport is not Sluice's. */
+    public boolean fail(TransportException fault) {
         Lifecycle known = lifecycle;
-        return known != null
-                && known.endpoint().role == Role.CLIENT
-                && !known.endpoint().canSend();
+        if (known != null) {
+            known.beginClose(fault);
+        }
+        return known != null;
+    }
+
+    private <T> T ask(Function<Endpoint, T> question, T otherwise) {
+        Lifecycle known = lifecycle;
+        return known == null ? otherwise : question.apply(known.endpoint());
     }
 
     Logger logger() {
-        Lifecycle known = lifecycle;
-        return known == null ? LoggerFactory.getLogger(transport.getClass()) : known.endpoint().log;
+        return ask(endpoint -> endpoint.log, LoggerFactory.getLogger(transport.getClass()));
     }
 
     static @Nullable Owner adopt(Lifecycle lifecycle, ContextView start) {

@@ -32,6 +32,7 @@ public final class Dispatcher extends BaseSubscriber<JsonNode> {
     private final Owner owner;
     private final Routes routes;
     private final Logger log;
+    private final SkippedInput skipped;
     private final OpenCalls calls;
     private final RunningHandlers handlers;
     private final ReadPause pause;
@@ -52,7 +53,8 @@ public final class Dispatcher extends BaseSubscriber<JsonNode> {
         this.routes = routes;
         this.log = log;
         this.pause = new ReadPause(this::mustWait, () -> request(1));
-        this.calls = new OpenCalls(transport, log, pause::callOpened);
+        this.skipped = new SkippedInput(owner, log);
+        this.calls = new OpenCalls(transport, log, skipped, pause::callOpened);
         this.handlers = new RunningHandlers(transport, owner, maxInFlight, log, pause::handlerEnded);
     }
 
@@ -62,6 +64,7 @@ public final class Dispatcher extends BaseSubscriber<JsonNode> {
             if (!attached.getAndSet(true)) {
                 handlers.runIn(owner.contextForHandlers(caller));
                 transport.onDrain(handlers.drained());
+                transport.errors().subscribe(skipped::fault);
                 transport.inbound().contextWrite(caller).subscribe(this);
             }
             return owner.start();
@@ -115,6 +118,7 @@ public final class Dispatcher extends BaseSubscriber<JsonNode> {
 
     private void inputEnded(Throwable cause) {
         calls.failAll(cause);
+        Outcomes.contain(skipped::inputEnded);
         handlers.inputEnded();
     }
 
@@ -134,8 +138,11 @@ public final class Dispatcher extends BaseSubscriber<JsonNode> {
             return;
         }
         JsonNode params = message.get("params");
-        String problem =
-                Envelopes.hasVersion(message) ? problemWith(id, method, params) : "\"jsonrpc\" must be \"2.0\"";
+        // A client takes a message that lacks only its version. A server's rules are strict.
+        boolean tolerated = Boolean.TRUE.equals(client) && kind != Kind.OTHER;
+        String problem = tolerated || Envelopes.hasVersion(message)
+                ? problemWith(id, method, params)
+                : "\"jsonrpc\" must be \"2.0\"";
         if (problem != null || method == null) {
             reject(message, Envelopes.key(id) == null ? null : id, "Invalid request: " + problem);
         } else {
@@ -148,8 +155,8 @@ public final class Dispatcher extends BaseSubscriber<JsonNode> {
             handlers.runRequest(new Call(id, method, params, peer), routes.forRequest(method));
             return;
         }
-        if (method.equals(Envelopes.CANCELLED)) {
-            handlers.cancel(params.get("requestId"));
+        if (method.equals(Envelopes.CANCELLED) && !handlers.cancel(params.get("requestId"))) {
+            calls.cancelledByOtherSide(params.get("requestId"));
         }
         handlers.runNotification(new Call(NODES.missingNode(), method, params, peer), routes.forNotification(method));
     }
@@ -178,7 +185,7 @@ public final class Dispatcher extends BaseSubscriber<JsonNode> {
     private void reject(JsonNode message, @Nullable JsonNode id, String problem) {
         if (Boolean.TRUE.equals(client) && !message.has("jsonrpc")) {
             // Most likely a server's JSON log line. An answer could be logged in turn, and so on without end.
-            log.warn("Skipped a JSON object that is not a JSON-RPC message");
+            skipped.object(message, "Skipped a JSON object that is not a JSON-RPC message");
         } else {
             handlers.answer(Envelopes.error(id, JsonRpcException.INVALID_REQUEST, problem, null));
         }

@@ -27,10 +27,11 @@ final class OpenCalls {
 
     private static final JsonNodeFactory NODES = JsonNodeFactory.instance;
 
-    private record Open(String method, Duration timeout, long expiresAt, MonoSink<JsonNode> caller) {}
+    private record Open(String method, Duration timeout, long expiresAt, long madeAt, MonoSink<JsonNode> caller) {}
 
     private final Transport transport;
     private final Logger log;
+    private final SkippedInput skipped;
     private final Runnable onOpened;
     private final Map<Long, Open> open = new ConcurrentHashMap<>();
     private final AtomicLong lastId = new AtomicLong();
@@ -38,7 +39,8 @@ final class OpenCalls {
 
     private volatile @Nullable Throwable inputEndedBy;
 
-    OpenCalls(Transport transport, Logger log, Runnable onOpened) {
+    OpenCalls(Transport transport, Logger log, SkippedInput skipped, Runnable onOpened) {
+        this.skipped = skipped;
         this.transport = transport;
         this.log = log;
         this.onOpened = onOpened;
@@ -48,7 +50,7 @@ final class OpenCalls {
         return Mono.create(caller -> {
             long id = lastId.incrementAndGet();
             long expiresAt = Alarm.now() + Deadline.nanos(timeout);
-            open.put(id, new Open(method, timeout, expiresAt, caller));
+            open.put(id, new Open(method, timeout, expiresAt, System.nanoTime(), caller));
             Throwable ended = inputEndedBy;
             if (ended != null) {
                 fail(id, ended);
@@ -106,11 +108,23 @@ final class OpenCalls {
             return;
         }
         JsonNode error = message.get("error");
-        log.warn(
-                "Skipped a response {}: {}{}",
-                isResponse ? "to no request" : "without \"jsonrpc\":\"2.0\"",
-                Envelopes.describe(message),
-                error == null ? "" : ": " + SafeText.quote(error.path("message").asString("")));
+        skipped.object(
+                message,
+                "Skipped a response " + (isResponse ? "to no request" : "without \"jsonrpc\":\"2.0\"") + ": "
+                        + Envelopes.describe(message)
+                        + (error == null
+                                ? ""
+                                : ": " + SafeText.quote(error.path("message").asString(""))));
+    }
+
+    /** A server ends a subscription by cancelling the request that opened it. */
+    void cancelledByOtherSide(@Nullable JsonNode requestId) {
+        if (Envelopes.key(requestId) instanceof Long id) {
+            Open call = open.get(id);
+            if (call != null && call.method().equals(Envelopes.LISTEN)) {
+                fail(id, new TransportException("The server cancelled the subscription"));
+            }
+        }
     }
 
     void failAll(Throwable cause) {
@@ -135,7 +149,7 @@ final class OpenCalls {
                 Outcomes.fail(
                         call.caller(),
                         new TimeoutException("No response to " + call.method() + " within "
-                                + call.timeout().toMillis() + " ms"));
+                                + call.timeout().toMillis() + " ms" + skipped.explain(call.madeAt())));
             }
         });
     }

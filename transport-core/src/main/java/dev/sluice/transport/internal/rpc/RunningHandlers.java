@@ -94,12 +94,14 @@ final class RunningHandlers implements RetryingSender.Receipt {
         }
     }
 
-    void cancel(@Nullable JsonNode id) {
+    /** Returns false if no handler runs for that id. */
+    boolean cancel(@Nullable JsonNode id) {
         Object key = Envelopes.key(id);
         Run run = key == null ? null : running.get(key);
         if (run != null) {
             run.abandon();
         }
+        return run != null;
     }
 
     void inputEnded() {

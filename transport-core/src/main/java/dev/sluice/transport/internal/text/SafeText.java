@@ -2,12 +2,18 @@ package dev.sluice.transport.internal.text;
 
 import dev.sluice.transport.TransportException;
 import java.nio.ByteBuffer;
+import java.nio.charset.StandardCharsets;
+import java.util.Arrays;
 import java.util.HexFormat;
+import java.util.function.IntPredicate;
+import java.util.regex.Pattern;
+import java.util.stream.Collectors;
 
 /** Keeps text from outside from forging log lines, steering a terminal or flooding a message. */
 public final class SafeText {
 
     private static final HexFormat HEX = HexFormat.of().withUpperCase();
+    private static final Pattern ESCAPED_BYTE = Pattern.compile("\\\\x([01][0-9A-F]|7F|[89A-F][0-9A-F])");
     private static final int QUOTED_CHARS = 200;
 
     private SafeText() {}
@@ -19,13 +25,29 @@ public final class SafeText {
 
     /** Escapes what does not print. The result has at most {@code max} characters, and then "..." if it was cut. */
     public static String escape(String text, int max) {
+        return escape(text, max, SafeText::prints);
+    }
+
+    /** Escapes a line for a person to read. It keeps tabs, and the joiners that some scripts and emoji are written with. */
+    public static String readable(String line) {
+        return escape(line, Integer.MAX_VALUE, c -> prints(c) || c == '\t' || c == 0x200C || c == 0x200D);
+    }
+
+    /** Makes each line {@link #readable}. All but the first are indented, so that none can pass for a log's own. */
+    public static String readableLines(String text) {
+        return Arrays.stream(text.split("\r?\n(?: {4})?", -1))
+                .map(SafeText::readable)
+                .collect(Collectors.joining("\n    "));
+    }
+
+    private static String escape(String text, int max, IntPredicate kept) {
         StringBuilder safe = new StringBuilder();
         int at = 0;
         while (at < text.length()) {
             int codePoint = text.codePointAt(at);
             int before = safe.length();
             for (char unit : Character.toChars(codePoint)) {
-                safe.append(prints(codePoint) ? String.valueOf(unit) : "\\u" + HEX.toHexDigits(unit));
+                safe.append(kept.test(codePoint) ? String.valueOf(unit) : "\\u" + HEX.toHexDigits(unit));
             }
             if (safe.length() > max) {
                 return safe.substring(0, before) + "...";
@@ -51,6 +73,15 @@ public final class SafeText {
             }
         }
         return safe.toString();
+    }
+
+    /** Undoes {@link #escape(ByteBuffer, int)}, and reads the bytes as UTF-8. */
+    public static String unescape(String escaped) {
+        String bytes = ESCAPED_BYTE
+                .matcher(escaped)
+                .replaceAll(hex -> String.valueOf((char) Integer.parseInt(hex.group(1), 16)));
+        boolean wasEscaped = escaped.chars().allMatch(c -> c < 0x80);
+        return wasEscaped ? new String(bytes.getBytes(StandardCharsets.ISO_8859_1), StandardCharsets.UTF_8) : escaped;
     }
 
     /** A failure's message for use in another one. Sluice's own are safe already. */

@@ -17,12 +17,11 @@ class InboundTest {
     /** Otherwise the output would stay corked for as long as the subscriber is slow. */
     @Test
     void theProducerHearsOfAWaitForDemandAndOnlyOfARealOne() {
-        Inbound<JsonNode> inbound =
-                new Inbound<>((Lifecycle) InMemoryTransport.pair().server(), new Threads("test"), message -> message);
+        Inbound inbound = new Inbound((Lifecycle) InMemoryTransport.pair().server(), new Threads("test"));
         Recorder<JsonNode> subscriber = Recorder.of(inbound, 2);
         List<String> heard = new ArrayList<>();
         for (int i = 0; i < 3; i++) {
-            inbound.add(json("{}"));
+            inbound.add(() -> json("{}"));
         }
 
         inbound.deliver(new Inbound.Pace() {

@@ -4,12 +4,15 @@ import dev.sluice.transport.ForwardingTransport;
 import dev.sluice.transport.internal.lifecycle.Options;
 import dev.sluice.transport.stdio.client.internal.process.ChildEnvironment;
 import dev.sluice.transport.stdio.client.internal.process.Launch;
+import dev.sluice.transport.stdio.client.internal.process.StderrOptions;
 import dev.sluice.transport.stdio.client.internal.process.Subprocess;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
+import java.util.OptionalLong;
+import java.util.function.BiConsumer;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import reactor.core.publisher.Mono;
@@ -17,7 +20,8 @@ import reactor.core.publisher.Mono;
 /**
  * A client's transport: launches a server as a subprocess, and talks to it over its stdin and stdout.
  *
- * <p>The child's stderr goes to the log. A stdout line that is not a JSON object is skipped with a warning. A close
+ * <p>The child's stderr goes to the log. A stdout line that is not a JSON object is skipped with a warning, and a call
+ * whose reply cannot be read gets an error response in its place. A close
  * writes what was already sent, closes the child's stdin and reads its last replies; a child or descendant that stays
  * gets SIGTERM and then SIGKILL. The child is gone by the time the drain runs, so drain work cannot send.
  *
@@ -48,6 +52,11 @@ public final class StdioClientTransport extends ForwardingTransport implements S
         return subprocess.unexpectedExit();
     }
 
+    @Override
+    public OptionalLong pid() {
+        return subprocess.pid();
+    }
+
     /** Collects a client transport's options. It can build many transports, so it suits a supervisor's factory. */
     public static final class Builder {
 
@@ -57,6 +66,8 @@ public final class StdioClientTransport extends ForwardingTransport implements S
         private @Nullable Path workingDirectory;
         private Duration exitGrace = Duration.ofSeconds(2);
         private int maxStderrLineBytes = 80;
+        private boolean logsStderrLines;
+        private @Nullable BiConsumer<Long, String> stderrListener;
 
         private Builder(List<String> command) {
             this.command = Launch.checked(command);
@@ -83,6 +94,17 @@ public final class StdioClientTransport extends ForwardingTransport implements S
          */
         public Builder env(String name, String value) {
             environment = environment.with(name, value);
+            return this;
+        }
+
+        /**
+         * Passes these of the parent's variables to the child, in any mode. A name that is not set is left out.
+         *
+         * @param names such as {@code HTTPS_PROXY}
+         * @return this builder
+         */
+        public Builder passEnv(String... names) {
+            environment = environment.passing(List.of(names));
             return this;
         }
 
@@ -131,6 +153,41 @@ public final class StdioClientTransport extends ForwardingTransport implements S
         }
 
         /**
+         * Logs the child's stderr as {@link #onStderrLine} gives it, with the child's pid. Without this, each line is
+         * logged in ASCII and cut at {@link #maxStderrLineBytes}.
+         *
+         * @return this builder
+         */
+        public Builder logStderrLines() {
+            logsStderrLines = true;
+            return this;
+        }
+
+        /**
+         * Gives each line of the child's stderr to a listener, besides the log. A line is read as UTF-8, and is cut with
+         * a mark after 8 KiB. Control and direction characters are escaped, except for tabs.
+         *
+         * @param listener gets the child's pid and the line, on a thread of the transport's; while it blocks, so may the child
+         * @return this builder
+         */
+        public Builder onStderrLine(BiConsumer<Long, String> listener) {
+            stderrListener = Objects.requireNonNull(listener, "listener");
+            return this;
+        }
+
+        /**
+         * Sets whether a line that reaches {@link #maxLineBytes} is skipped, so that only its call fails. A line of 16
+         * times the limit closes the transport even so.
+         *
+         * @param enabled false by default: such a line closes the transport
+         * @return this builder
+         */
+        public Builder skipLongLines(boolean enabled) {
+            options = options.withSkipLongLines(enabled);
+            return this;
+        }
+
+        /**
          * Sets where the transport logs.
          *
          * @param logger by default the logger of {@link StdioClientTransport}
@@ -142,7 +199,7 @@ public final class StdioClientTransport extends ForwardingTransport implements S
         }
 
         /**
-         * Sets the length at which an inbound line closes the transport.
+         * Sets the length at which an inbound line closes the transport, or is {@linkplain #skipLongLines skipped}.
          *
          * @param bytes 4 MiB by default; the longest line has one byte less
          * @return this builder
@@ -187,9 +244,10 @@ public final class StdioClientTransport extends ForwardingTransport implements S
 
         /** {@return a transport that launches the child when it is started} */
         public StdioClientTransport build() {
+            StderrOptions stderr = new StderrOptions(maxStderrLineBytes, logsStderrLines, stderrListener);
             Launch launch = new Launch(command, workingDirectory, environment);
             return new StdioClientTransport(
-                    new Subprocess(options, launch, exitGrace, maxStderrLineBytes, UnexpectedExitException::new));
+                    new Subprocess(options, launch, exitGrace, stderr, UnexpectedExitException::new));
         }
     }
 }

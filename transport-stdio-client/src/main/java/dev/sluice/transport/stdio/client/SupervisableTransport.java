@@ -1,6 +1,7 @@
 package dev.sluice.transport.stdio.client;
 
 import dev.sluice.transport.Transport;
+import java.util.OptionalLong;
 import reactor.core.publisher.Mono;
 
 /** A transport to a child that can end without being asked to. */
@@ -14,4 +15,9 @@ public interface SupervisableTransport extends Transport {
      * @return the exit, for late subscribers too; empty after a {@link #close()} or a failed start
      */
     Mono<UnexpectedExit> onUnexpectedExit();
+
+    /** {@return the child's process id while it runs, and otherwise empty} */
+    default OptionalLong pid() {
+        return OptionalLong.empty();
+    }
 }

@@ -2,13 +2,16 @@ package dev.sluice.transport.stdio.client;
 
 import dev.sluice.transport.ForwardingTransport;
 import dev.sluice.transport.internal.lifecycle.Options;
-import dev.sluice.transport.stdio.client.internal.supervision.RestartPolicy;
+import dev.sluice.transport.stdio.client.internal.supervision.Recovery;
 import dev.sluice.transport.stdio.client.internal.supervision.Supervisor;
 import java.time.Duration;
 import java.util.Objects;
+import java.util.OptionalLong;
 import java.util.function.Supplier;
+import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import reactor.core.publisher.Flux;
+import reactor.core.publisher.Mono;
 
 /**
  * A transport that outlives its children: after an unexpected exit it launches a fresh one.
@@ -21,7 +24,8 @@ import reactor.core.publisher.Flux;
  *       unseen by the caller. New sends wait for that.
  *   <li>The ids of a child's own requests are made unique across restarts, and answers to a dead child's are dropped.
  *   <li>Each exit is reported to {@link #errors()}. When the restarts run out the transport closes, and
- *       {@link #inbound()} fails with an {@link UnexpectedExitException} for the last exit.
+ *       {@link #inbound()} fails with an {@link UnexpectedExitException} for the last exit, unless it is told to
+ *       {@linkplain Builder#keepTrying keep trying}.
  * </ul>
  *
  * <p>A first launch that fails is not retried. A close cancels a pending restart.
@@ -47,12 +51,27 @@ public final class SupervisedTransport extends ForwardingTransport {
 
     /**
      * Signals each restart from now on, once the fresh child takes sends. What the old child remembered, such as
-     * subscriptions, is gone and must be asked for again.
+     * subscriptions, is gone and must be asked for again, unless {@link Builder#restoreState} is on.
      *
      * @return for each restart the exit that led to it; completes at the close
      */
     public Flux<UnexpectedExit> onReconnect() {
         return supervisor.reconnects();
+    }
+
+    /** {@return the process id of the child that runs now, or empty between children} */
+    public OptionalLong pid() {
+        return supervisor.pid();
+    }
+
+    /**
+     * Closes the child and launches a fresh one, at once. The requests that the old child leaves unanswered get an error
+     * as after an exit. This restart does not count toward {@code maxRestarts}.
+     *
+     * @return completes when the fresh child takes sends, or fails with the reason why it does not
+     */
+    public Mono<Void> restart() {
+        return supervisor.restart();
     }
 
     /** Collects a supervisor's options. The line limit and the exit grace are those of the children. */
@@ -64,6 +83,9 @@ public final class SupervisedTransport extends ForwardingTransport {
         private int maxRestarts = 3;
         private Duration restartWindow = Duration.ofSeconds(60);
         private Duration handshakeTimeout = Duration.ofSeconds(30);
+        private @Nullable Duration hangTimeout;
+        private boolean keepTrying;
+        private boolean restoreState;
 
         private Builder(Supplier<? extends SupervisableTransport> factory) {
             this.factory = Objects.requireNonNull(factory, "factory");
@@ -117,6 +139,43 @@ public final class SupervisedTransport extends ForwardingTransport {
         }
 
         /**
+         * Ends and restarts a child that owes an answer and writes nothing for this long. After half of the time it is
+         * probed, and any output counts as a sign of life. A server with one thread looks the same during a long call, so
+         * choose more than the longest call takes.
+         *
+         * @param timeout none by default; a minute of such silence then gets one warning
+         * @return this builder
+         */
+        public Builder hangTimeout(Duration timeout) {
+            hangTimeout = Options.positive("hangTimeout", timeout);
+            return this;
+        }
+
+        /**
+         * Sets whether the transport stays open when the restarts run out. Sends then fail at once with the last exit,
+         * and a launch is tried again after a pause that grows from a second to a minute.
+         *
+         * @param enabled false by default
+         * @return this builder
+         */
+        public Builder keepTrying(boolean enabled) {
+            keepTrying = enabled;
+            return this;
+        }
+
+        /**
+         * Sets whether a fresh child is also given the log level, the resource subscriptions and the open
+         * {@code subscriptions/listen} requests. Those requests then stay open across a restart.
+         *
+         * @param enabled false by default
+         * @return this builder
+         */
+        public Builder restoreState(boolean enabled) {
+            restoreState = enabled;
+            return this;
+        }
+
+        /**
          * Sets where the transport logs.
          *
          * @param logger by default the logger of {@link SupervisedTransport}
@@ -163,9 +222,9 @@ public final class SupervisedTransport extends ForwardingTransport {
 
         /** {@return a transport that launches its first child when it is started} */
         public SupervisedTransport build() {
-            RestartPolicy policy = new RestartPolicy(restartDelay, maxRestarts, restartWindow);
-            return new SupervisedTransport(
-                    new Supervisor(options, factory, policy, handshakeTimeout, UnexpectedExitException::new));
+            Recovery recovery = new Recovery(
+                    restartDelay, maxRestarts, restartWindow, handshakeTimeout, hangTimeout, keepTrying, restoreState);
+            return new SupervisedTransport(new Supervisor(options, factory, recovery, UnexpectedExitException::new));
         }
     }
 }

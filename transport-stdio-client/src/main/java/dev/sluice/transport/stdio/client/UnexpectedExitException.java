@@ -2,9 +2,13 @@ package dev.sluice.transport.stdio.client;
 
 import dev.sluice.transport.TransportException;
 import dev.sluice.transport.internal.text.SafeText;
+import dev.sluice.transport.stdio.client.internal.process.FailedStartException;
 import dev.sluice.transport.stdio.client.internal.supervision.FailedRestartException;
+import dev.sluice.transport.stdio.client.internal.supervision.RequestedRestartException;
+import java.util.List;
 import java.util.Objects;
 import java.util.OptionalInt;
+import java.util.stream.Collectors;
 import org.jspecify.annotations.Nullable;
 
 /** The child has gone. The message gives its exit code, or why it was killed, and the end of its stderr. */
@@ -47,10 +51,14 @@ public final class UnexpectedExitException extends TransportException {
     }
 
     private static String describe(UnexpectedExit exit) {
-        String stderr = exit.stderr().isEmpty() ? "" : ". Its stderr ended with: " + exit.stderr();
         if (exit.cause() instanceof FailedRestartException) {
             return "could not be restarted. " + SafeText.describe(exit.cause());
         }
+        if (exit.cause() instanceof RequestedRestartException) {
+            return "was ended for a restart that was requested";
+        }
+        String stderr = (exit.cause() instanceof FailedStartException start ? start.hint() : "")
+                + describeStderr(exit.stderr());
         if (exit.exitCode().isEmpty()) {
             return "stopped serving and was ended. " + SafeText.describe(exit.cause()) + stderr;
         }
@@ -58,5 +66,15 @@ public final class UnexpectedExitException extends TransportException {
         int signal = code - SIGNAL_BASE;
         return "exited with code " + code + (signal > 0 && signal <= MAX_SIGNAL ? " (signal " + signal + ")" : "")
                 + stderr;
+    }
+
+    private static String describeStderr(String escaped) {
+        List<String> lines = List.of(SafeText.unescape(escaped).split("\r?\n"));
+        String before = lines.size() == 1 ? " " : "\n    ";
+        return escaped.isEmpty()
+                ? ""
+                : lines.stream()
+                        .map(SafeText::readable)
+                        .collect(Collectors.joining(before, ". Its stderr ended with:" + before, ""));
     }
 }

@@ -2,15 +2,24 @@ package dev.sluice.transport.stdio.client.internal.process;
 
 import dev.sluice.transport.internal.text.SafeText;
 import java.util.LinkedHashMap;
+import java.util.List;
 import java.util.Map;
 import java.util.Objects;
 import java.util.Set;
+import java.util.regex.Pattern;
+import java.util.stream.Collectors;
+import java.util.stream.Stream;
 
 /** The variables that a child gets. Not a record, whose {@code toString} would show the values. */
 public final class ChildEnvironment {
 
     private static final Set<String> ALLOWED =
             Set.of("HOME", "LOGNAME", "PATH", "SHELL", "TERM", "USER", "TMPDIR", "LANG");
+
+    /** Variables that a download or a connection needs behind a company's proxy. */
+    private static final Pattern NETWORK = Pattern.compile(
+            "(HTTPS?|ALL|NO)_PROXY|NODE_EXTRA_CA_CERTS|SSL_CERT_(FILE|DIR)|(REQUESTS|CURL)_CA_BUNDLE",
+            Pattern.CASE_INSENSITIVE);
 
     private enum Mode {
         ALLOWLIST,
@@ -21,31 +30,55 @@ public final class ChildEnvironment {
     private final Mode mode;
     private final Map<String, String> base;
     private final Map<String, String> additions;
+    private final Set<String> passed;
 
-    private ChildEnvironment(Mode mode, Map<String, String> base, Map<String, String> additions) {
+    private ChildEnvironment(Mode mode, Map<String, String> base, Map<String, String> additions, Set<String> passed) {
+        this.passed = passed;
         this.mode = mode;
         this.base = base;
         this.additions = additions;
     }
 
     public static ChildEnvironment allowlist() {
-        return new ChildEnvironment(Mode.ALLOWLIST, Map.of(), Map.of());
+        return new ChildEnvironment(Mode.ALLOWLIST, Map.of(), Map.of(), Set.of());
     }
 
     public ChildEnvironment inheritingAll() {
-        return new ChildEnvironment(Mode.INHERIT, Map.of(), additions);
+        return new ChildEnvironment(Mode.INHERIT, Map.of(), additions, passed);
     }
 
     public ChildEnvironment startingFrom(Map<String, String> variables) {
         variables.forEach(ChildEnvironment::check);
-        return new ChildEnvironment(Mode.NONE, new LinkedHashMap<>(variables), additions);
+        return new ChildEnvironment(Mode.NONE, new LinkedHashMap<>(variables), additions, passed);
     }
 
     public ChildEnvironment with(String name, String value) {
         check(name, value);
         Map<String, String> more = new LinkedHashMap<>(additions);
         more.put(name, value);
-        return new ChildEnvironment(mode, base, more);
+        return new ChildEnvironment(mode, base, more, passed);
+    }
+
+    public ChildEnvironment passing(List<String> names) {
+        names.forEach(name -> check(name, ""));
+        return new ChildEnvironment(
+                mode,
+                base,
+                additions,
+                Stream.concat(passed.stream(), names.stream()).collect(Collectors.toSet()));
+    }
+
+    /** A user who gives the whole environment gets no variable of Sluice's in it. */
+    boolean mayBeMarked() {
+        return mode != Mode.NONE;
+    }
+
+    /** The names of the parent's proxy and certificate variables that a child with these variables does not get. */
+    static List<String> withheldNetworkVariables(Map<String, String> childVariables) {
+        return System.getenv().keySet().stream()
+                .filter(name -> NETWORK.matcher(name).matches() && !childVariables.containsKey(name))
+                .sorted()
+                .toList();
     }
 
     /** The variables that the user gave, as opposed to those that are inherited. */
@@ -57,21 +90,29 @@ public final class ChildEnvironment {
 
     /** Changes a copy of the parent's variables in place, since that keeps inherited values byte for byte. */
     void applyTo(Map<String, String> variables, boolean windows) {
-        if (mode == Mode.NONE) {
-            variables.clear();
-        } else if (mode == Mode.ALLOWLIST) {
-            // A value that starts with "()" is an exported shell function.
-            variables
-                    .entrySet()
-                    .removeIf(
-                            v -> !isAllowed(v.getKey(), windows) || v.getValue().startsWith("()"));
-        }
+        variables
+                .entrySet()
+                .removeIf(variable -> !isPassed(variable.getKey(), windows) && !isInherited(variable, windows));
         given().forEach((name, value) -> {
             if (windows) {
                 variables.keySet().removeIf(name::equalsIgnoreCase);
             }
             variables.put(name, value);
         });
+    }
+
+    private boolean isPassed(String name, boolean windows) {
+        return windows ? passed.stream().anyMatch(name::equalsIgnoreCase) : passed.contains(name);
+    }
+
+    private boolean isInherited(Map.Entry<String, String> variable, boolean windows) {
+        return switch (mode) {
+            case INHERIT -> true;
+            case NONE -> false;
+            // A value that starts with "()" is an exported shell function.
+            case ALLOWLIST ->
+                isAllowed(variable.getKey(), windows) && !variable.getValue().startsWith("()");
+        };
     }
 
     private static boolean isAllowed(String name, boolean windows) {

@@ -19,6 +19,7 @@ public final class Launch {
     private final List<String> command;
     private final @Nullable Path workingDirectory;
     private final ChildEnvironment environment;
+    private volatile List<String> withheld = List.of();
 
     public Launch(List<String> command, @Nullable Path workingDirectory, ChildEnvironment environment) {
         this.command = command;
@@ -44,11 +45,23 @@ public final class Launch {
         return SafeText.quote(command.get(0));
     }
 
-    Process start() {
+    /** Names the variables whose lack may be why the child does not begin to serve, or is empty. */
+    String hint() {
+        return withheld.isEmpty()
+                ? ""
+                : ". It was not given the parent's " + String.join(", ", withheld)
+                        + "; if it needs the network, pass them on with passEnv";
+    }
+
+    Process start(Family family) {
         checkEncodable();
         Path directory = directory();
         ProcessBuilder builder = new ProcessBuilder().directory(workingDirectory == null ? null : directory.toFile());
         environment.applyTo(builder.environment(), WINDOWS);
+        withheld = ChildEnvironment.withheldNetworkVariables(builder.environment());
+        if (environment.mayBeMarked()) {
+            family.mark(builder.environment());
+        }
         Path executable = Executables.find(command.get(0), directory, builder.environment(), WINDOWS);
         List<String> argv = new ArrayList<>(command);
         argv.set(0, executable.toString());
@@ -57,6 +70,10 @@ public final class Launch {
         }
         try {
             return builder.command(argv).start();
+        } catch (OutOfMemoryError noThread) {
+            // The JDK starts the thread that waits for a child only after the child, and then gives no handle.
+            family.members(-1).forEach(ProcessHandle::destroyForcibly);
+            throw noThread;
         } catch (IOException e) {
             // The JDK's own message adds the whole path to that of its cause.
             Throwable systemError = e.getCause() == null ? e : e.getCause();

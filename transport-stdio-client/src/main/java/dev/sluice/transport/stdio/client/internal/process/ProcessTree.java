@@ -1,10 +1,6 @@
 package dev.sluice.transport.stdio.client.internal.process;
 
 import dev.sluice.transport.internal.concurrent.Deadline;
-import java.io.IOException;
-import java.nio.charset.StandardCharsets;
-import java.nio.file.Files;
-import java.nio.file.Path;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Set;
@@ -16,7 +12,8 @@ import org.jspecify.annotations.Nullable;
 
 /**
  * A child and its descendants. Behind {@code npx} or {@code sh -c} the server is a grandchild, and once the child is
- * dead its descendants can no longer be found, so they are recorded while it lives.
+ * dead its descendants can no longer be found, so they are recorded while it lives. Its {@link Family} finds the
+ * rest, where it can.
  */
 final class ProcessTree {
 
@@ -24,10 +21,13 @@ final class ProcessTree {
     private static final long KILL_PATIENCE_MILLIS = 5000;
 
     private final Process child;
+    private final Family family;
     private final Set<ProcessHandle> descendants = ConcurrentHashMap.newKeySet();
+    private boolean recordedAfterExit;
     private volatile @Nullable RuntimeException tableFailure;
 
-    ProcessTree(Process child) {
+    ProcessTree(Process child, Family family) {
+        this.family = family;
         this.child = child;
     }
 
@@ -65,6 +65,9 @@ final class ProcessTree {
                 known.descendants().forEach(found::add);
             }
         }
+        if (!child.isAlive()) {
+            found.addAll(family.members(child.pid()));
+        }
         descendants.addAll(found);
     }
 
@@ -86,7 +89,14 @@ final class ProcessTree {
     }
 
     boolean awaitAll(Deadline deadline) {
-        return awaitChild(deadline) && deadline.poll(() -> descendants.stream().noneMatch(ProcessTree::isRunning));
+        if (!awaitChild(deadline)) {
+            return false;
+        }
+        if (!recordedAfterExit) {
+            recordedAfterExit = true;
+            recordDescendants();
+        }
+        return deadline.poll(() -> descendants.stream().noneMatch(ProcessTree::isRunning));
     }
 
     void terminateAll() {
@@ -101,7 +111,12 @@ final class ProcessTree {
     /** Returns whether all are gone. */
     boolean killAll() {
         signalAll(ProcessHandle::destroyForcibly);
-        return awaitAll(Deadline.afterMillis(KILL_PATIENCE_MILLIS));
+        Deadline patience = Deadline.afterMillis(KILL_PATIENCE_MILLIS);
+        if (awaitChild(patience)) {
+            // Only now is the family searched, for the orphans that the tree did not show.
+            signalAll(ProcessHandle::destroyForcibly);
+        }
+        return awaitAll(patience);
     }
 
     /** Through handles: {@code Process.destroy} also closes the streams, which loses output and can block. */
@@ -113,15 +128,7 @@ final class ProcessTree {
 
     /** An orphan stays a zombie where nothing reaps it, as in many containers, and the JDK calls a zombie alive. */
     private static boolean isRunning(ProcessHandle process) {
-        if (!process.isAlive()) {
-            return false;
-        }
-        try {
-            String stat = Files.readString(
-                    Path.of("/proc", Long.toString(process.pid()), "stat"), StandardCharsets.ISO_8859_1);
-            return !stat.startsWith(") Z", stat.lastIndexOf(')'));
-        } catch (IOException notLinuxOrJustGone) {
-            return process.isAlive();
-        }
+        List<String> status = ProcFiles.status(process.pid());
+        return process.isAlive() && (status.isEmpty() || !status.get(0).equals("Z"));
     }
 }

@@ -8,8 +8,10 @@ import java.io.IOException;
 import java.io.InputStream;
 import java.nio.ByteBuffer;
 import java.time.Duration;
+import java.util.List;
+import org.slf4j.Logger;
 
-/** Reads a child's stderr to its end, so that the child never blocks on it. Passes it to the log, and keeps the tail. */
+/** Reads a child's stderr to its end, so that the child never blocks on it. Passes it on, and keeps the tail. */
 final class StderrPump implements Runnable {
 
     private static final int TAIL_BYTES = 4096;
@@ -18,7 +20,8 @@ final class StderrPump implements Runnable {
     private static final long MAX_BYTES_AFTER_EXIT = 2 * 1024 * 1024;
 
     private final InputStream stderr;
-    private final StderrLog log;
+    private final List<StderrLines> listeners;
+    private final Logger log;
 
     private final byte[] tail = new byte[TAIL_BYTES];
     private int tailLength;
@@ -30,7 +33,8 @@ final class StderrPump implements Runnable {
     private volatile boolean stopped;
     private volatile boolean ended;
 
-    StderrPump(InputStream stderr, StderrLog log) {
+    StderrPump(InputStream stderr, List<StderrLines> listeners, Logger log) {
+        this.listeners = listeners;
         this.stderr = stderr;
         this.log = log;
     }
@@ -50,14 +54,16 @@ final class StderrPump implements Runnable {
         try {
             for (int count = read(buffer); count >= 0 && !stopped; count = read(buffer)) {
                 keepTail(buffer, count);
-                log.add(buffer, count);
+                for (StderrLines listener : listeners) {
+                    listener.add(buffer, count);
+                }
             }
         } catch (IOException | RuntimeException e) {
             if (!stopped) {
-                log.warn("Reading the subprocess's stderr failed", e);
+                Outcomes.contain(() -> log.warn("Reading the subprocess's stderr failed", e));
             }
         } finally {
-            Outcomes.contain(log::end);
+            listeners.forEach(StderrLines::end);
             ended = true;
         }
     }

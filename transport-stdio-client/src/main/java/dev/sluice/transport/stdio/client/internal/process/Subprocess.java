@@ -10,10 +10,12 @@ import dev.sluice.transport.internal.lifecycle.Options;
 import dev.sluice.transport.internal.lifecycle.Role;
 import dev.sluice.transport.stdio.client.UnexpectedExit;
 import dev.sluice.transport.stdio.client.UnexpectedExitException;
+import java.io.InputStream;
 import java.time.Duration;
 import java.util.List;
 import java.util.Objects;
 import java.util.OptionalInt;
+import java.util.OptionalLong;
 import org.jspecify.annotations.Nullable;
 import reactor.core.publisher.Mono;
 import reactor.core.publisher.Sinks;
@@ -34,27 +36,35 @@ public final class Subprocess extends StreamEndpoint {
 
     private final Launch launch;
     private final Duration exitGrace;
-    private final int maxStderrLineBytes;
+    private final StderrOptions stderrOptions;
     private final ExitMessage exitMessage;
     private final Sinks.One<UnexpectedExit> unexpectedExit = Sinks.one();
 
     private volatile @Nullable Running running;
+    private volatile long lastOutput = System.nanoTime();
 
     /** When whatever has had SIGTERM gets SIGKILL. Only the lifecycle's thread uses it. */
     private Deadline killAt = Deadline.afterMillis(0);
 
     public Subprocess(
-            Options options, Launch launch, Duration exitGrace, int maxStderrLineBytes, ExitMessage exitMessage) {
+            Options options, Launch launch, Duration exitGrace, StderrOptions stderrOptions, ExitMessage exitMessage) {
         super("client", Role.CLIENT, options);
         this.launch = launch;
         this.exitGrace = exitGrace;
-        this.maxStderrLineBytes = maxStderrLineBytes;
+        this.stderrOptions = stderrOptions;
         this.exitMessage = exitMessage;
         lifecycle.onClose().subscribe(null, null, unexpectedExit::tryEmitEmpty);
     }
 
     public Mono<UnexpectedExit> unexpectedExit() {
         return Outcomes.forEachSubscriber(unexpectedExit.asMono());
+    }
+
+    public OptionalLong pid() {
+        Running child = running;
+        return child != null && child.process().isAlive()
+                ? OptionalLong.of(child.process().pid())
+                : OptionalLong.empty();
     }
 
     /** It also keeps the launching thread alive: a child may ask Linux to kill it when that thread ends. */
@@ -65,16 +75,31 @@ public final class Subprocess extends StreamEndpoint {
 
     @Override
     protected void open() {
-        Process process = launch.start();
+        Family family = new Family();
+        Process process = launch.start(family);
         SpareDescriptors.childLaunched();
         lifecycle.onClose().subscribe(null, null, SpareDescriptors::childGone);
-        ProcessTree tree = new ProcessTree(process);
+        ProcessTree tree = new ProcessTree(process, family);
         StderrPump stderr = new StderrPump(
-                new FirstOutput(process.getErrorStream(), tree::recordDescendants),
-                new StderrLog(maxStderrLineBytes, log));
+                watched(process.getErrorStream(), tree), stderrOptions.listenersFor(process.pid(), log), log);
         running = new Running(process, tree, stderr);
         stderr.startOn(threads);
-        connect(new FirstOutput(process.getInputStream(), tree::recordDescendants), process.getOutputStream());
+        connect(watched(process.getInputStream(), tree), process.getOutputStream());
+    }
+
+    /** By its first output a wrapper has launched the real server. */
+    private InputStream watched(InputStream output, ProcessTree tree) {
+        return new WatchedOutput(output, tree::recordDescendants, () -> lastOutput = System.nanoTime());
+    }
+
+    @Override
+    protected OptionalLong lastOutput() {
+        return OptionalLong.of(lastOutput);
+    }
+
+    @Override
+    protected String startHint() {
+        return sawMessage() ? "" : launch.hint();
     }
 
     @Override
@@ -138,7 +163,9 @@ public final class Subprocess extends StreamEndpoint {
         }
         child.stderr().awaitEnd(PATIENCE, Deadline.after(LOGGER_PATIENCE));
         OptionalInt exitCode = exited ? OptionalInt.of(child.process().exitValue()) : OptionalInt.empty();
-        return new UnexpectedExit(exitCode, child.stderr().tail(), fault);
+        String hint = exited ? startHint() : "";
+        return new UnexpectedExit(
+                exitCode, child.stderr().tail(), hint.isEmpty() ? fault : new FailedStartException(fault, hint));
     }
 
     @Override
@@ -175,8 +202,7 @@ public final class Subprocess extends StreamEndpoint {
         child.stderr().stop();
         if (!pipesEnded) {
             log.warn(
-                    "A process that {} left behind still holds its pipes. It was not a descendant at the first output or"
-                            + " at the close, so it cannot be found. A daemon thread stays until it ends",
+                    "A process that {} left behind still holds its pipes. It has left the child's tree and family, so it cannot be found. A daemon thread stays until it ends",
                     launch.program());
         }
     }

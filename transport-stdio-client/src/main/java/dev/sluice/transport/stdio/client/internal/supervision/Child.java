@@ -4,45 +4,79 @@ import dev.sluice.transport.JsonRpc.Kind;
 import dev.sluice.transport.TransportAlreadyClosedException;
 import dev.sluice.transport.TransportException;
 import dev.sluice.transport.internal.codec.Envelopes;
-import dev.sluice.transport.internal.text.SafeText;
+import dev.sluice.transport.internal.concurrent.Threads;
+import dev.sluice.transport.internal.lifecycle.Owner;
 import dev.sluice.transport.stdio.client.SupervisableTransport;
 import dev.sluice.transport.stdio.client.UnexpectedExit;
 import dev.sluice.transport.stdio.client.UnexpectedExitException;
 import dev.sluice.transport.stdio.client.internal.supervision.OwedRequests.Owed;
+import java.time.Duration;
+import java.util.Optional;
+import java.util.OptionalInt;
 import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
-import reactor.core.publisher.Flux;
+import org.slf4j.Logger;
 import reactor.core.publisher.Mono;
-import reactor.core.publisher.Sinks;
 import tools.jackson.databind.JsonNode;
 import tools.jackson.databind.node.ObjectNode;
 
 /** One generation under a supervisor: a child's transport, with the book-keeping for what passes in each direction. */
-final class Child {
+final class Child implements HangWatch.Watched {
 
-    private static final String REPEAT_ID = "sluice:initialize";
-    private static final String LISTEN = "subscriptions/listen";
+    /** What all generations share. {@code onGone} hears of an exit before its errors can reach the caller. */
+    record Shared(
+            Handshake handshake,
+            ServerState state,
+            Consumer<Child> onGone,
+            Recovery recovery,
+            Threads threads,
+            Logger log) {}
 
     private final SupervisableTransport transport;
+    private final Owner owner;
     private final long generation;
-    private final Handshake handshake;
-    private final Consumer<Child> onGone;
+    private final Shared shared;
+    private final Relay.Feed feed;
     private final OwedRequests owed = new OwedRequests();
-    private final Sinks.One<JsonNode> repeatedResponse = Sinks.one();
+    private final OwnRequests own;
+    private final HangWatch hangs;
     private final Mono<UnexpectedExit> exit;
 
-    private volatile boolean repeating;
+    private volatile long lastMessage = System.nanoTime();
 
-    /** {@code onGone} hears of an exit before any of its error responses or failed sends can reach the caller. */
-    Child(SupervisableTransport transport, long generation, Handshake handshake, Consumer<Child> onGone) {
+    /** Why the supervisor has closed the child, if that counts as an exit. */
+    private volatile @Nullable TransportException closedFor;
+
+    Child(SupervisableTransport transport, long generation, Shared shared, Relay.Feed feed) {
         this.transport = transport;
+        this.owner = new Owner(transport);
         this.generation = generation;
-        this.handshake = handshake;
-        this.onGone = onGone;
+        this.shared = shared;
+        this.feed = feed;
+        this.own = new OwnRequests(transport);
+        this.hangs = new HangWatch(this, shared.recovery().hangTimeout(), shared.threads(), shared.log());
         this.exit = transport
                 .onUnexpectedExit()
-                .doOnNext(unused -> onGone.accept(this))
+                .switchIfEmpty(Mono.fromSupplier(() -> closedFor)
+                        .map(cause -> new UnexpectedExit(OptionalInt.empty(), "", cause)))
+                .doOnNext(unused -> shared.onGone().accept(this))
+                .doOnTerminate(hangs::stop)
                 .cache();
+    }
+
+    /** Feeds the relay with the child's messages, and after an exit with an error for each request that it owed. */
+    void attach() {
+        exit.subscribe();
+        transport
+                .inbound()
+                .mapNotNull(this::forCaller)
+                .onErrorComplete()
+                .concatWith(exit.flatMapIterable(owed::answerAll))
+                .subscribe(feed);
+    }
+
+    Mono<Void> start() {
+        return owner.start();
     }
 
     long generation() {
@@ -53,52 +87,87 @@ final class Child {
         return transport;
     }
 
+    String startHint() {
+        return owner.startHint();
+    }
+
     /** Empty if the child was closed, or never ran. */
     Mono<UnexpectedExit> exit() {
         return exit;
     }
 
-    /** The child's messages as the caller is to see them, and after an exit an error for each request it owed. */
-    Flux<JsonNode> messages() {
-        return transport
-                .inbound()
-                .mapNotNull(this::forCaller)
-                .onErrorComplete()
-                .concatWith(exit.flatMapIterable(owed::answerAll));
-    }
-
     Mono<Void> send(JsonNode message) {
         return Mono.defer(() -> {
             Owed request = note(message);
-            return transport.send(message).onErrorResume(failure -> failed(request, withoutClosed(failure)));
+            return transport.send(message).onErrorResume(failure -> failed(message, request, withoutClosed(failure)));
         });
     }
 
     /** Repeats the caller's handshake, if there was one, and fails if it does not go through. */
     Mono<Void> repeatHandshake() {
-        JsonNode request = handshake.request();
+        JsonNode request = shared.handshake().request();
         if (request == null) {
             return Mono.empty();
         }
-        repeating = true;
-        JsonNode confirmation = handshake.confirmation();
         Mono<JsonNode> gone = exit.flatMap(facts -> Mono.<JsonNode>error(new UnexpectedExitException(facts)))
                 .switchIfEmpty(Mono.error(() -> new TransportAlreadyClosedException(null)));
-        return transport
-                .send(((ObjectNode) request).deepCopy().put("id", REPEAT_ID))
-                .then(Mono.firstWithSignal(repeatedResponse.asMono(), gone))
-                .flatMap(response -> Handshake.isSuccess(response)
-                        ? Mono.justOrEmpty(confirmation).flatMap(transport::send)
-                        : Mono.error(new TransportException("It refused the repeated initialize: "
-                                + SafeText.quote(
-                                        response.path("error").path("message").asString("")))));
+        return Mono.firstWithSignal(own.ask(request), gone)
+                .doOnNext(shared.handshake()::check)
+                .then(Mono.justOrEmpty(shared.handshake().confirmation()).flatMap(transport::send));
     }
 
-    private Mono<Void> failed(@Nullable Owed request, Throwable failure) {
+    /** Asks the child for what the last one remembered, and tells the caller that the lists may have changed. */
+    void takeOver() {
+        for (JsonNode setting : shared.state().settings()) {
+            own.ask(setting)
+                    .filter(response -> !Handshake.isSuccess(response))
+                    .onErrorComplete()
+                    .subscribe(refusal ->
+                            shared.log().warn("The restarted subprocess refused {}", Envelopes.describe(setting)));
+        }
+        shared.state()
+                .listens()
+                .forEach(listen -> transport.send(listen).onErrorComplete().subscribe());
+        shared.handshake().listChanges().forEach(feed::insert);
+    }
+
+    /** Closes the child in good order, and has that count as an exit. */
+    void closeFor(TransportException cause) {
+        closedFor = cause;
+        shared.onGone().accept(this);
+        transport.close().subscribe();
+    }
+
+    @Override
+    public void end(TransportException cause) {
+        if (!owner.fail(cause)) {
+            closeFor(cause);
+        }
+    }
+
+    @Override
+    public void probe() {
+        own.probe(shared.handshake().request() != null);
+    }
+
+    /** A child whose messages wait for the subscriber is not silent: it is not being read. */
+    @Override
+    public Optional<Duration> silence() {
+        long now = System.nanoTime();
+        if (feed.isPaused()) {
+            lastMessage = now;
+        }
+        long silent = Math.min(now - lastMessage, now - owner.lastOutput().orElse(lastMessage));
+        return owed.owingSince().stream()
+                .mapToObj(since -> Duration.ofNanos(Math.min(silent, now - since)))
+                .findAny();
+    }
+
+    private Mono<Void> failed(JsonNode message, @Nullable Owed request, Throwable failure) {
         boolean exited = failure instanceof UnexpectedExitException;
         if (exited) {
             // A send can be refused just before the exit is signalled, and a retry must wait for the next child.
-            onGone.accept(this);
+            shared.onGone().accept(this);
         }
         if (request != null && !request.claim()) {
             return Mono.empty();
@@ -106,6 +175,9 @@ final class Child {
         // A child that is ending may have got the line after all. Its response must find the request claimed.
         if (request != null && !exited && !(failure instanceof TransportAlreadyClosedException)) {
             owed.forget(request.id());
+        }
+        if (Envelopes.LISTEN.equals(Envelopes.method(message))) {
+            shared.state().endListen(message.get("id"));
         }
         return Mono.error(failure);
     }
@@ -115,27 +187,39 @@ final class Child {
         if (method == null) {
             return null;
         }
-        handshake.sent(method, message);
+        shared.handshake().sent(method, message);
         if (method.equals(Envelopes.CANCELLED)) {
             owed.forget(message.path("params").get("requestId"));
+            shared.state().endListen(message.path("params").get("requestId"));
         }
         JsonNode id = message.get("id");
-        return id == null ? null : owed.add(id, method);
+        if (id == null || shared.state().keepsOpen(method, message)) {
+            return null;
+        }
+        own.callerSent(message);
+        Owed request = owed.add(id, method, shared.state().copyIfSetting(method, message));
+        hangs.requestSent();
+        return request;
     }
 
     /** Gives the exit in place of "the transport is closed", since the supervisor stays open. */
-    private static Throwable withoutClosed(Throwable failure) {
-        return failure instanceof TransportAlreadyClosedException
-                        && failure.getCause() instanceof UnexpectedExitException exit
-                ? exit
-                : failure;
+    private Throwable withoutClosed(Throwable failure) {
+        if (!(failure instanceof TransportAlreadyClosedException)) {
+            return failure;
+        }
+        TransportException cause = closedFor;
+        if (cause != null) {
+            return new UnexpectedExitException(new UnexpectedExit(OptionalInt.empty(), "", cause));
+        }
+        return failure.getCause() instanceof UnexpectedExitException exited ? exited : failure;
     }
 
     private @Nullable JsonNode forCaller(JsonNode message) {
+        lastMessage = System.nanoTime();
         JsonNode id = message.get("id");
         Kind kind = Envelopes.kindOf(message);
-        if (kind == Kind.RESPONSE && id != null) {
-            return responseForCaller(id, message);
+        if (kind == Kind.RESPONSE) {
+            return id == null ? message : responseForCaller(id, message);
         }
         if (id != null && (kind == Kind.REQUEST || Envelopes.hasVersion(message))) {
             ((ObjectNode) message).set("id", ChildIds.forCaller(generation, id));
@@ -143,26 +227,28 @@ final class Child {
                 && message.get("params") instanceof ObjectNode params
                 && params.has("requestId")) {
             cancellationForCaller(params);
+        } else if ("notifications/subscriptions/acknowledged".equals(Envelopes.method(message))) {
+            shared.state().acknowledged(message).forEach(feed::insert);
+            return null;
         }
         return message;
     }
 
     private @Nullable JsonNode responseForCaller(JsonNode id, JsonNode response) {
-        if (repeating && REPEAT_ID.equals(Envelopes.key(id))) {
-            repeating = false;
-            repeatedResponse.tryEmitValue(response);
-            return null;
-        }
         Owed request = owed.find(id);
         if (request == null) {
-            return response;
+            shared.state().endListen(id);
+            return own.take(response) ? null : response;
         }
         boolean first = request.claim();
         owed.forget(id);
         if (!first) {
             return null;
         }
-        handshake.answered(request.method(), response);
+        shared.handshake().answered(request.method(), response);
+        if (request.setting() != null && Handshake.isSuccess(response)) {
+            shared.state().succeeded(request.setting());
+        }
         return response;
     }
 
@@ -170,9 +256,9 @@ final class Child {
     private void cancellationForCaller(ObjectNode params) {
         JsonNode id = params.get("requestId");
         Owed request = owed.find(id);
-        if (request != null && request.method().equals(LISTEN)) {
+        if (request != null && request.method().equals(Envelopes.LISTEN)) {
             owed.forget(id);
-        } else {
+        } else if (!shared.state().endListen(id)) {
             params.set("requestId", ChildIds.forCaller(generation, id));
         }
     }

@@ -9,6 +9,7 @@ import java.util.ArrayList;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.OptionalLong;
 import java.util.concurrent.atomic.AtomicBoolean;
 import org.jspecify.annotations.Nullable;
 import tools.jackson.databind.JsonNode;
@@ -19,7 +20,7 @@ import tools.jackson.databind.node.ObjectNode;
 final class OwedRequests {
 
     /** A request, whose one outcome is a response or a failed send: whichever claims it first. */
-    record Owed(JsonNode id, String method, AtomicBoolean claimed) {
+    record Owed(JsonNode id, String method, @Nullable JsonNode setting, AtomicBoolean claimed) {
 
         boolean claim() {
             return !claimed.getAndSet(true);
@@ -27,16 +28,35 @@ final class OwedRequests {
     }
 
     private final Map<Object, Owed> owed = new LinkedHashMap<>();
+    private long owingSince;
 
     /** Notes a request, or returns null if its id is not one that a response could name. */
-    synchronized @Nullable Owed add(JsonNode id, String method) {
+    synchronized @Nullable Owed add(JsonNode id, String method, @Nullable JsonNode setting) {
         Object key = Envelopes.key(id);
         if (key == null) {
             return null;
         }
-        Owed request = new Owed(id, method, new AtomicBoolean());
+        if (!owesAnAnswer()) {
+            owingSince = System.nanoTime();
+        }
+        Owed request = new Owed(id, method, setting, new AtomicBoolean());
         owed.put(key, request);
         return request;
+    }
+
+    /** The {@code System.nanoTime()} since which the child has owed some answer without a break, if it owes one. */
+    synchronized OptionalLong owingSince() {
+        return owesAnAnswer() ? OptionalLong.of(owingSince) : OptionalLong.empty();
+    }
+
+    /** A listen request is answered only when its stream ends. */
+    private boolean owesAnAnswer() {
+        for (Owed request : owed.values()) {
+            if (!request.method().equals(Envelopes.LISTEN)) {
+                return true;
+            }
+        }
+        return false;
     }
 
     synchronized @Nullable Owed find(@Nullable JsonNode id) {

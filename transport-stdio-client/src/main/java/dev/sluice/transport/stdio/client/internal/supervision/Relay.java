@@ -13,7 +13,6 @@ import java.util.ArrayDeque;
 import java.util.Map;
 import java.util.Queue;
 import java.util.function.BooleanSupplier;
-import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 import org.reactivestreams.Subscription;
 import reactor.core.CoreSubscriber;
@@ -38,11 +37,11 @@ final class Relay {
     /** What a value in a tree takes, roughly, besides its text. */
     private static final long BYTES_PER_VALUE = 64;
 
-    private record Held(Supplier<JsonNode> message, long bytes) {}
+    private record Held(Inbound.Item message, long bytes) {}
 
     private final Lifecycle lifecycle;
     private final Threads threads;
-    private final Inbound<Held> inbound;
+    private final Inbound inbound;
 
     private final Object lock = new Object();
     private final Queue<Feed> children = new ArrayDeque<>();
@@ -52,7 +51,7 @@ final class Relay {
     Relay(Lifecycle lifecycle, Threads threads) {
         this.lifecycle = lifecycle;
         this.threads = threads;
-        this.inbound = new Inbound<>(lifecycle, threads, held -> held.message().get());
+        this.inbound = new Inbound(lifecycle, threads);
     }
 
     Flux<JsonNode> inbound() {
@@ -63,13 +62,13 @@ final class Relay {
         reader = threads.start("reader", this::run);
     }
 
-    /** Subscribes at once, since a handshake's response must be seen while an earlier child's lines are held. */
-    void add(Flux<JsonNode> messages) {
+    /** The subscriber for the next child. It reads at once, since a handshake must not wait for an earlier child's lines. */
+    Feed nextFeed() {
         Feed feed = new Feed();
         synchronized (lock) {
             children.add(feed);
         }
-        messages.subscribe(feed);
+        return feed;
     }
 
     void awaitRoom(BooleanSupplier orElse) {
@@ -94,7 +93,7 @@ final class Relay {
     private void run() {
         try {
             for (Held next = next(); next != null; next = next()) {
-                inbound.add(next);
+                inbound.add(next.message());
                 inbound.deliver(more -> {});
             }
         } catch (Throwable thrown) {
@@ -118,7 +117,6 @@ final class Relay {
                 if (feed == null) {
                     return null;
                 }
-                boolean wasFull = feed.isFull();
                 next = feed.messages.poll();
                 if (next == null) {
                     children.remove();
@@ -126,7 +124,8 @@ final class Relay {
                     continue;
                 }
                 feed.bytes -= next.bytes();
-                resume = wasFull && !feed.isFull();
+                resume = feed.paused && !feed.isFull();
+                feed.paused &= !resume;
             }
             if (resume) {
                 feed.request(1);
@@ -157,12 +156,13 @@ final class Relay {
     }
 
     /** One child's messages that the subscriber has not been given. The relay's lock guards it. */
-    private final class Feed implements CoreSubscriber<JsonNode> {
+    final class Feed implements CoreSubscriber<JsonNode> {
 
         final Queue<Held> messages = new ArrayDeque<>();
         long bytes;
 
         private volatile Subscription subscription = Operators.emptySubscription();
+        private volatile boolean paused;
         private boolean ended;
 
         boolean isFull() {
@@ -185,17 +185,29 @@ final class Relay {
 
         @Override
         public void onNext(JsonNode message) {
-            Held held = hold(message);
+            insert(message);
             boolean full;
             synchronized (lock) {
-                messages.add(held);
-                bytes += held.bytes();
                 full = isFull();
-                lock.notifyAll();
+                paused = full;
             }
             if (!full) {
                 request(1);
             }
+        }
+
+        /** Adds a message after those that the child has written so far. */
+        void insert(JsonNode message) {
+            Held held = hold(message);
+            synchronized (lock) {
+                messages.add(held);
+                bytes += held.bytes();
+                lock.notifyAll();
+            }
+        }
+
+        boolean isPaused() {
+            return paused;
         }
 
         @Override

@@ -32,6 +32,7 @@ final class Router {
     // Guarded by held.
     private @Nullable Child alive;
     private boolean ready;
+    private @Nullable TransportException outage;
 
     Router(long maxPendingBytes, Threads threads) {
         this.threads = threads;
@@ -104,6 +105,19 @@ final class Router {
         }
     }
 
+    /** Fails the held sends, and refuses new ones with the same cause until a child is ready again. */
+    void refuseUntilOpen(TransportException cause) {
+        List<Send> lost = new ArrayList<>();
+        synchronized (held) {
+            outage = cause;
+            for (Send send = held.poll(); send != null; send = held.poll()) {
+                lost.add(send);
+            }
+        }
+        held.signalRoom();
+        threads.run("fail", () -> lost.forEach(send -> Outcomes.fail(send.sender(), cause)));
+    }
+
     /** Refuses further sends, and fails those that are held. */
     void close(@Nullable TransportException cause) {
         TransportException failure = cause == null ? new TransportAlreadyClosedException(null) : cause;
@@ -130,6 +144,9 @@ final class Router {
     private @Nullable Child readyChild() {
         synchronized (held) {
             held.checkOpen();
+            if (outage != null) {
+                throw outage;
+            }
             return ready ? alive : null;
         }
     }
@@ -151,6 +168,7 @@ final class Router {
             }
             Send next = held.poll();
             ready = next == null;
+            outage = null;
             return next;
         }
     }

@@ -1,5 +1,6 @@
 package dev.sluice.transport.stdio.client.internal.supervision;
 
+import dev.sluice.transport.TransportAlreadyClosedException;
 import dev.sluice.transport.TransportException;
 import dev.sluice.transport.internal.concurrent.Deadline;
 import dev.sluice.transport.internal.lifecycle.Endpoint;
@@ -13,8 +14,8 @@ import dev.sluice.transport.stdio.client.UnexpectedExitException;
 import dev.sluice.transport.stdio.client.internal.process.ExitMessage;
 import java.time.Duration;
 import java.util.Objects;
-import java.util.Optional;
 import java.util.OptionalInt;
+import java.util.OptionalLong;
 import java.util.concurrent.CompletableFuture;
 import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
@@ -33,29 +34,45 @@ public final class Supervisor extends Endpoint {
     private static final Duration BRIEFLY = Duration.ofMillis(250);
 
     private final Supplier<? extends SupervisableTransport> factory;
+    private final Recovery recovery;
     private final RestartPolicy policy;
-    private final Duration handshakeTimeout;
     private final ExitMessage exitMessage;
-    private final Handshake handshake = new Handshake();
     private final Reports<UnexpectedExit> reconnects = new Reports<>(threads);
+    private final RestartRequests requests = new RestartRequests(threads);
     private final WaitsUntilClose waits = new WaitsUntilClose(lifecycle);
     private final Relay relay = new Relay(lifecycle, threads);
     private final Router router = new Router(options.maxPendingBytes(), threads);
+    private final Child.Shared shared;
 
-    /** Only the lifecycle's thread changes it. */
+    /** Only the lifecycle's thread changes these. */
     private volatile @Nullable Child latest;
+
+    private boolean wasReady = true;
 
     public Supervisor(
             Options options,
             Supplier<? extends SupervisableTransport> factory,
-            RestartPolicy policy,
-            Duration handshakeTimeout,
+            Recovery recovery,
             ExitMessage exitMessage) {
         super("supervisor", Role.CLIENT, options);
         this.factory = factory;
-        this.policy = policy;
-        this.handshakeTimeout = handshakeTimeout;
+        this.recovery = recovery;
+        this.policy = new RestartPolicy(recovery.restartDelay(), recovery.maxRestarts(), recovery.restartWindow());
         this.exitMessage = exitMessage;
+        this.shared = new Child.Shared(
+                new Handshake(), new ServerState(recovery.restoreState()), router::gone, recovery, threads, log);
+    }
+
+    public OptionalLong pid() {
+        Child child = latest;
+        return child == null ? OptionalLong.empty() : child.transport().pid();
+    }
+
+    public Mono<Void> restart() {
+        return Mono.create(caller -> {
+            lifecycle.checkCanSend();
+            requests.add(caller);
+        });
     }
 
     public Flux<UnexpectedExit> reconnects() {
@@ -84,6 +101,12 @@ public final class Supervisor extends Endpoint {
     }
 
     @Override
+    protected String startHint() {
+        Child child = latest;
+        return child == null ? "" : child.startHint();
+    }
+
+    @Override
     protected boolean blocksToOpen() {
         return true;
     }
@@ -92,7 +115,7 @@ public final class Supervisor extends Endpoint {
     protected void open() {
         relay.start();
         Child first = adopt(newTransport());
-        first.transport().start().block();
+        first.start().block();
         router.open(first);
     }
 
@@ -112,28 +135,57 @@ public final class Supervisor extends Endpoint {
 
     /** Waits until nothing of the child is left. Returns its exit, or null if it was closed. */
     private @Nullable UnexpectedExit awaitEnd(Child child) throws InterruptedException {
+        wasReady = true;
+        CompletableFuture<?> exited = child.exit().toFuture();
+        waits.atMost(Deadline.FOREVER, CompletableFuture.anyOf(exited, requests.next()));
+        if (!exited.isDone()) {
+            child.closeFor(new RequestedRestartException());
+        }
         UnexpectedExit exit = waits.until(child.exit());
         waits.until(child.transport().close());
         return exit;
     }
 
-    /** Returns false if there is to be no restart. */
+    /** Returns false if there is to be no restart. One that was requested has no delay, and does not count. */
     private boolean awaitRestart(UnexpectedExit exit) throws InterruptedException {
-        lifecycle.report(new UnexpectedExitException(exit));
-        Optional<Duration> delay = policy.afterExit(System.nanoTime());
-        if (delay.isEmpty()) {
-            String subject = "No restarts are left (" + policy.describeLimit() + "). The last subprocess";
-            lifecycle.beginClose(exitMessage.about(subject, exit));
-            return false;
+        if (!(exit.cause() instanceof RequestedRestartException)) {
+            lifecycle.report(new UnexpectedExitException(exit));
+            Duration delay = policy.afterExit(System.nanoTime(), wasReady).orElse(null);
+            if (delay == null) {
+                String subject = "No restarts are left (" + policy.describeLimit() + "). The last subprocess";
+                if (!recovery.keepTrying()) {
+                    lifecycle.beginClose(exitMessage.about(subject, exit));
+                    return false;
+                }
+                router.refuseUntilOpen(exitMessage.about(subject, exit));
+                delay = policy.nextPause();
+                log.warn(
+                        "No restarts are left, so calls fail until a launch succeeds. The next is in {} s",
+                        delay.toSeconds());
+            } else {
+                log.info("Restarting the subprocess in {} ms", delay.toMillis());
+            }
+            waits.atMost(delay, requests.next());
         }
-        log.info("Restarting the subprocess in {} ms", delay.get().toMillis());
         relay.awaitRoom(lifecycle::isClosing);
-        waits.atMost(delay.get(), new CompletableFuture<>());
         return true;
     }
 
     /** Returns the next child's exit, or null if it was closed. A launch or handshake that fails counts as an exit. */
     private @Nullable UnexpectedExit runNextChild(UnexpectedExit previous) throws InterruptedException {
+        wasReady = false;
+        requests.launching();
+        UnexpectedExit failure = launch();
+        requests.launched(failure == null ? null : new UnexpectedExitException(failure));
+        if (failure != null) {
+            return failure;
+        }
+        reconnects.report(previous);
+        return awaitEnd(Objects.requireNonNull(latest));
+    }
+
+    /** Returns null once a fresh child takes sends. */
+    private @Nullable UnexpectedExit launch() throws InterruptedException {
         Child child;
         try {
             // On another thread, so that a close does not wait for a factory that blocks.
@@ -143,9 +195,12 @@ public final class Supervisor extends Endpoint {
             return failedRestart(e);
         }
         try {
-            waits.until(child.transport().start());
-            if (!waits.atMost(handshakeTimeout, child.repeatHandshake().toFuture())) {
-                throw silentHandshake();
+            waits.until(child.start());
+            if (!waits.atMost(
+                    recovery.handshakeTimeout(), child.repeatHandshake().toFuture())) {
+                throw new TransportException("It did not answer the repeated initialize within "
+                        + recovery.handshakeTimeout().toMillis() + " ms. Raise handshakeTimeout if it is slow to start"
+                        + child.startHint());
             }
         } catch (RuntimeException e) {
             router.gone(child);
@@ -153,9 +208,9 @@ public final class Supervisor extends Endpoint {
             UnexpectedExit exit = waits.until(child.exit());
             return exit == null ? failedRestart(e) : exit;
         }
+        child.takeOver();
         router.open(child);
-        reconnects.report(previous);
-        return awaitEnd(child);
+        return null;
     }
 
     private void build(MonoSink<SupervisableTransport> built) {
@@ -170,11 +225,6 @@ public final class Supervisor extends Endpoint {
         }
     }
 
-    private TransportException silentHandshake() {
-        return new TransportException("It did not answer the repeated initialize within " + handshakeTimeout.toMillis()
-                + " ms. Raise handshakeTimeout if it is slow to start");
-    }
-
     private UnexpectedExit failedRestart(RuntimeException cause) {
         log.warn("The restart failed: {}", SafeText.describe(cause));
         return new UnexpectedExit(OptionalInt.empty(), "", new FailedRestartException(cause));
@@ -186,20 +236,20 @@ public final class Supervisor extends Endpoint {
 
     private Child adopt(SupervisableTransport transport) {
         Child previous = latest;
-        Child child = new Child(transport, previous == null ? 1 : previous.generation() + 1, handshake, router::gone);
+        Child child = new Child(transport, previous == null ? 1 : previous.generation() + 1, shared, relay.nextFeed());
         latest = child;
         router.launched(child);
-        child.exit().subscribe();
         transport
                 .errors()
                 .filter(fault -> !(fault instanceof UnexpectedExitException))
                 .subscribe(lifecycle::report);
-        relay.add(child.messages());
+        child.attach();
         return child;
     }
 
     @Override
     protected @Nullable TransportException hangUp(@Nullable TransportException fault) {
+        requests.close(new TransportAlreadyClosedException(fault));
         threads.run("fail", () -> router.close(fault)).await(Deadline.after(BRIEFLY));
         Child child = latest;
         if (child != null) {

@@ -4,7 +4,6 @@ import dev.sluice.transport.internal.concurrent.Deadline;
 import dev.sluice.transport.internal.lifecycle.Faults;
 import dev.sluice.transport.internal.lifecycle.Lifecycle;
 import java.time.Duration;
-import java.time.temporal.ChronoUnit;
 import java.util.Objects;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ExecutionException;
@@ -19,7 +18,7 @@ record WaitsUntilClose(Lifecycle lifecycle) {
 
     <T> @Nullable T until(Mono<T> outcome) throws InterruptedException {
         CompletableFuture<T> future = outcome.toFuture();
-        atMost(ChronoUnit.FOREVER.getDuration(), future);
+        atMost(Deadline.FOREVER, future);
         return future.join();
     }
 

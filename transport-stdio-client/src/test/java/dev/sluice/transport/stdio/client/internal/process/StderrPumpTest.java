@@ -12,6 +12,7 @@ import java.io.InputStream;
 import java.io.SequenceInputStream;
 import java.nio.charset.StandardCharsets;
 import java.time.Duration;
+import java.util.List;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.locks.LockSupport;
 import org.junit.jupiter.api.Test;
@@ -73,6 +74,6 @@ class StderrPumpTest {
     }
 
     private StderrPump pump(InputStream stderr) {
-        return new StderrPump(stderr, new StderrLog(80, log));
+        return new StderrPump(stderr, List.of(StderrLines.logged(80, log)), log);
     }
 }

@@ -14,7 +14,7 @@ class RestartPolicyTest {
         RestartPolicy policy = new RestartPolicy(Duration.ofMillis(100), 3, Duration.ofSeconds(60));
 
         assertThat(IntStream.of(0, 30, 31, 59, 61, 62, 200)
-                        .mapToObj(second -> policy.afterExit(TimeUnit.SECONDS.toNanos(second)))
+                        .mapToObj(second -> policy.afterExit(TimeUnit.SECONDS.toNanos(second), true))
                         .map(delay -> delay.map(Duration::toMillis).orElse(null)))
                 .containsExactly(100L, 200L, 400L, null, 400L, null, 100L);
     }
@@ -24,7 +24,7 @@ class RestartPolicyTest {
         RestartPolicy policy = new RestartPolicy(Duration.ofMillis(100), 200, Duration.ofMillis(1500));
 
         assertThat(IntStream.range(0, 200)
-                        .mapToObj(n -> policy.afterExit(0).orElseThrow())
+                        .mapToObj(n -> policy.afterExit(0, true).orElseThrow())
                         .toList())
                 .isSorted();
         assertThat(policy.describeLimit()).isEqualTo("maxRestarts is 200 in 1500 ms");

@@ -1,0 +1,62 @@
+package dev.sluice.transport.internal.rpc;
+
+import dev.sluice.transport.JsonRpc.Kind;
+import dev.sluice.transport.LineTooLongException;
+import dev.sluice.transport.MalformedLineException;
+import dev.sluice.transport.internal.codec.Envelopes;
+import dev.sluice.transport.internal.codec.LineEncoder;
+import dev.sluice.transport.internal.lifecycle.Owner;
+import dev.sluice.transport.internal.lifecycle.Warnings;
+import dev.sluice.transport.internal.text.SafeText;
+import java.util.Objects;
+import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+import tools.jackson.databind.JsonNode;
+
+/** What a peer or its transport has skipped. It may have been a reply, so the error of a call that times out quotes it. */
+final class SkippedInput {
+
+    private record Skipped(long time, String description) {}
+
+    private final Owner owner;
+    private final Warnings warnings;
+    private volatile @Nullable Skipped last;
+
+    SkippedInput(Owner owner, Logger log) {
+        this.owner = owner;
+        this.warnings = new Warnings(log);
+    }
+
+    /** Takes a report from the transport's {@code errors()}. */
+    void fault(Throwable fault) {
+        if (fault instanceof MalformedLineException || fault instanceof LineTooLongException) {
+            last = new Skipped(System.nanoTime(), SafeText.describe(fault));
+        }
+    }
+
+    /** Notes an object that is no message, or a response that names no request. */
+    void object(JsonNode skipped, String warning) {
+        String text = SafeText.escape(LineEncoder.encode(skipped), 200).replace("\\x0A", "");
+        last = new Skipped(System.nanoTime(), text);
+        boolean transportHasWarned =
+                owner.isClient() && (Envelopes.kindOf(skipped) == Kind.OTHER || Envelopes.isAbsent(skipped.get("id")));
+        if (!transportHasWarned) {
+            warnings.warn(warning);
+        }
+    }
+
+    /** Sentences for the error of a call that was made at this {@code System.nanoTime()}, or nothing. */
+    String explain(long since) {
+        Skipped skipped = last;
+        boolean meanwhile = skipped != null && skipped.time() - since >= 0;
+        return (meanwhile
+                        ? ". Meanwhile this was skipped: "
+                                + Objects.requireNonNull(skipped).description()
+                        : "")
+                + owner.startHint();
+    }
+
+    void inputEnded() {
+        warnings.summarise();
+    }
+}
