@@ -1,20 +1,30 @@
 package dev.sluice.bridge;
 
+import dev.sluice.bridge.internal.children.ChildFactory;
+import dev.sluice.bridge.internal.http.Endpoint;
+import dev.sluice.bridge.internal.http.HttpPaths;
+import dev.sluice.bridge.internal.http.ToolFilter;
+import dev.sluice.bridge.internal.limits.AllowList;
+import dev.sluice.bridge.internal.limits.Counters;
+import dev.sluice.bridge.internal.limits.Options;
+import dev.sluice.transport.Interceptor;
 import dev.sluice.transport.JsonLines;
 import dev.sluice.transport.stdio.client.StdioClientTransport;
 import dev.sluice.transport.stdio.client.SupervisableTransport;
 import java.security.Principal;
 import java.time.Duration;
+import java.util.ArrayList;
 import java.util.Collection;
 import java.util.List;
 import java.util.Objects;
 import java.util.Optional;
+import java.util.Set;
 import java.util.function.Function;
 import java.util.function.LongSupplier;
+import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 import org.springframework.context.SmartLifecycle;
-import org.springframework.web.reactive.function.server.RequestPredicates;
 import org.springframework.web.reactive.function.server.RouterFunction;
 import org.springframework.web.reactive.function.server.RouterFunctions;
 import org.springframework.web.reactive.function.server.ServerResponse;
@@ -23,26 +33,28 @@ import reactor.core.publisher.Mono;
 /**
  * Serves a stdio MCP server over Streamable HTTP, as a route of a WebFlux app.
  *
- * <p>A client of a revision up to 2025-11-25 gets a session with a child process of its own. Clients of 2026-07-28
- * share one supervised child, which sees them all as one user. Children are launched on demand and closed when idle.
+ * <p>One endpoint takes clients of both protocol eras, and translates where the server is of the other. The
+ * {@link Isolation} decides who shares a child process. Children are launched on demand and closed when idle.
  *
  * <p>As a bean, the bridge closes when the app stops, ahead of the web server's graceful shutdown, which would otherwise
  * wait for streams that never end. Elsewhere, call {@link #close()} before stopping the web server.
  */
 public final class McpBridge implements SmartLifecycle {
 
-    private final Function<Optional<Principal>, ? extends SupervisableTransport> factory;
+    private final ChildFactory factory;
     private final Options options;
+    private final Counters counters = new Counters();
     private volatile Endpoint endpoint;
 
-    private McpBridge(Function<Optional<Principal>, ? extends SupervisableTransport> factory, Options options) {
+    private McpBridge(ChildFactory factory, Options options) {
         this.factory = factory;
         this.options = options;
-        this.endpoint = new Endpoint(factory, options);
+        this.endpoint = new Endpoint(factory, options, counters);
     }
 
     /**
-     * Begins a bridge that launches a command, with the default environment of {@link StdioClientTransport}.
+     * Begins a bridge that launches a command, with the default environment of {@link StdioClientTransport}. The
+     * children's stderr is logged in whole lines, and a result that is too long fails only its own call.
      *
      * @param command the program and its arguments, which no shell reads
      * @return a builder with the default options
@@ -51,17 +63,24 @@ public final class McpBridge implements SmartLifecycle {
         List<String> argv = List.copyOf(command);
         // Has the command checked now, not at the first request.
         StdioClientTransport.builder(argv);
-        return new Builder(options -> principal -> StdioClientTransport.builder(argv)
-                .maxLineBytes(Math.max(options.maxBodyBytes(), JsonLines.DEFAULT_MAX_LINE_BYTES))
-                .logger(options.logger())
-                .closeOnShutdown(false)
-                .build());
+        return new Builder(options -> ChildFactory.ofCommand(argv, options));
+    }
+
+    /**
+     * Begins a bridge whose children are all alike, whoever their user is, so that any spare can serve any user.
+     *
+     * @param children builds each child. Set {@code closeOnShutdown(false)} on it, and do not change it afterwards
+     * @return a builder with the default options
+     */
+    public static Builder builder(StdioClientTransport.Builder children) {
+        Objects.requireNonNull(children, "children");
+        return new Builder(options -> ChildFactory.ofTransports(principal -> children.build(), false, options));
     }
 
     /**
      * Begins a bridge that gets each child from a factory, on a thread that may block. The factory is given the
-     * principal that opens the session: none for an anonymous session and for the {@linkplain Builder#sharedChild
-     * shared child}.
+     * principal that the child will work for. It is given none for an anonymous session, for a child that different
+     * users share, and for a spare, which therefore serves only those.
      *
      * @param factory returns a new transport that is not started. Build that with {@code closeOnShutdown(false)}, or a
      *     SIGTERM closes it while its calls are still running.
@@ -69,17 +88,32 @@ public final class McpBridge implements SmartLifecycle {
      */
     public static Builder builder(Function<Optional<Principal>, ? extends SupervisableTransport> factory) {
         Objects.requireNonNull(factory, "factory");
-        return new Builder(options -> factory);
+        return new Builder(options -> ChildFactory.ofTransports(factory, true, options));
     }
 
     /**
      * Makes the MCP endpoint.
      *
      * @param path where it is, such as {@code /mcp}
-     * @return a route that takes every HTTP method at that path
+     * @return a route that takes every HTTP method at that path, with or without a slash at its end
      */
     public RouterFunction<ServerResponse> route(String path) {
-        return RouterFunctions.route(RequestPredicates.path(path), request -> endpoint.handle(request));
+        return RouterFunctions.route(HttpPaths.withOrWithoutSlash(path), request -> endpoint.handle(request));
+    }
+
+    /** {@return the children, sessions and totals of the bridge as they are now} */
+    public BridgeStatus status() {
+        return endpoint.status();
+    }
+
+    /**
+     * Ends every child without waiting for its calls, and launches the shared ones and the spares again. A session that
+     * has a child of its own ends with it. Any other session goes on.
+     *
+     * @return completes when the old children are gone and the shared ones have been tried again; it never fails
+     */
+    public Mono<Void> restartChildren() {
+        return Mono.defer(() -> endpoint.restartChildren());
     }
 
     /**
@@ -95,7 +129,7 @@ public final class McpBridge implements SmartLifecycle {
     @Override
     public synchronized void start() {
         if (endpoint.isClosing()) {
-            endpoint = new Endpoint(factory, options);
+            endpoint = new Endpoint(factory, options, counters);
         }
     }
 
@@ -120,21 +154,33 @@ public final class McpBridge implements SmartLifecycle {
     /** The options of a bridge. Each has a default. */
     public static final class Builder {
 
-        private final Function<Options, Function<Optional<Principal>, ? extends SupervisableTransport>> factory;
+        private final Function<Options, ChildFactory> factory;
+        private final List<Interceptor> interceptors = new ArrayList<>();
         private AllowList allowedHosts = AllowList.LOOPBACK_HOSTS;
         private AllowList allowedOrigins = AllowList.LOOPBACK_ORIGINS;
         private int maxBodyBytes = JsonLines.DEFAULT_MAX_LINE_BYTES;
+        private @Nullable Integer maxLineBytes;
+        private Isolation isolation = Isolation.SESSION;
         private int maxChildren = 100;
+        private int warmChildren;
+        private int maxSessions = 10_000;
+        private int maxSessionsPerPrincipal = Integer.MAX_VALUE;
         private int maxOpenRequests = 4096;
         private int maxStreamBufferBytes = 8 * 1024 * 1024;
         private Duration idleTimeout = Duration.ofMinutes(15);
+        private long maxBufferedBytes = Runtime.getRuntime().maxMemory() / 4;
+        private Duration abandonedAfter = Duration.ofSeconds(60);
+        private @Nullable Duration requestTimeout;
+        private @Nullable Duration hangTimeout;
+        private @Nullable Set<String> shownTools;
+        private Set<String> hiddenTools = Set.of();
         private Duration keepAliveInterval = Duration.ofSeconds(15);
         private Duration probeTimeout = Duration.ofSeconds(20);
         private Duration drainTimeout = Duration.ofSeconds(20);
         private boolean sharedChild = true;
         private Logger logger = LoggerFactory.getLogger(McpBridge.class);
 
-        private Builder(Function<Options, Function<Optional<Principal>, ? extends SupervisableTransport>> factory) {
+        private Builder(Function<Options, ChildFactory> factory) {
             this.factory = factory;
         }
 
@@ -227,8 +273,8 @@ public final class McpBridge implements SmartLifecycle {
         }
 
         /**
-         * Sets how long the bridge waits for its own {@code server/discover} and {@code tools/list}. A child that takes
-         * longer to start and answer the first is held to be older than 2026-07-28.
+         * Sets how long the bridge waits for the answer to a request of its own. For the first, which asks a shared child
+         * for its era, that includes the time that the child takes to start.
          *
          * @param timeout 20 seconds by default
          * @return this builder
@@ -250,14 +296,147 @@ public final class McpBridge implements SmartLifecycle {
         }
 
         /**
-         * Sets whether clients of 2026-07-28 are served, by one child for all. If not, they are told to fall back to
-         * {@code initialize}, so that no two users meet in one process.
+         * Sets whether clients of 2026-07-28 are served. If not, they are told to fall back to {@code initialize}, so
+         * that under {@link Isolation#SESSION} no two users meet in one process.
          *
          * @param enabled true by default
          * @return this builder
          */
         public Builder sharedChild(boolean enabled) {
             this.sharedChild = enabled;
+            return this;
+        }
+
+        /**
+         * Sets which clients meet in one child.
+         *
+         * @param mode {@link Isolation#SESSION} by default
+         * @return this builder
+         */
+        public Builder isolation(Isolation mode) {
+            this.isolation = Objects.requireNonNull(mode, "isolation");
+            return this;
+        }
+
+        /**
+         * Sets how many spare children are kept launched, so that a new client does not wait for one to start.
+         *
+         * @param children none by default; they count towards {@code maxChildren}
+         * @return this builder
+         */
+        public Builder warmChildren(int children) {
+            this.warmChildren = Options.notNegative(children, "warmChildren");
+            return this;
+        }
+
+        /**
+         * Sets how many sessions may be open. One more gets 503.
+         *
+         * @param sessions 10,000 by default
+         * @return this builder
+         */
+        public Builder maxSessions(int sessions) {
+            this.maxSessions = Options.positive(sessions, "maxSessions");
+            return this;
+        }
+
+        /**
+         * Sets how many sessions one authenticated user may have open. One more gets 429.
+         *
+         * @param sessions no limit by default
+         * @return this builder
+         */
+        public Builder maxSessionsPerPrincipal(int sessions) {
+            this.maxSessionsPerPrincipal = Options.positive(sessions, "maxSessionsPerPrincipal");
+            return this;
+        }
+
+        /**
+         * Sets how long a session must have had no open stream or call before a full bridge ends it to make room.
+         *
+         * @param time 60 seconds by default
+         * @return this builder
+         */
+        public Builder abandonedAfter(Duration time) {
+            this.abandonedAfter = Options.positive(time, "abandonedAfter");
+            return this;
+        }
+
+        /**
+         * Sets how much the bridge may hold for all clients. Past it, requests get 503 and the slowest readers are cut.
+         *
+         * @param bytes a quarter of the heap's limit by default
+         * @return this builder
+         */
+        public Builder maxBufferedBytes(long bytes) {
+            this.maxBufferedBytes = Options.positive(bytes, "maxBufferedBytes");
+            return this;
+        }
+
+        /**
+         * Sets the length at which a result fails its call. This is for a bridge that was begun with a command.
+         *
+         * @param bytes 16 MiB by default, or {@code maxBodyBytes} if that is more
+         * @return this builder
+         */
+        public Builder maxLineBytes(int bytes) {
+            this.maxLineBytes = Options.positive(bytes, "maxLineBytes");
+            return this;
+        }
+
+        /**
+         * Sets how long a call may go with no answer and no progress. Then it fails, and is cancelled in the child.
+         *
+         * @param timeout none by default; it does not apply to subscriptions
+         * @return this builder
+         */
+        public Builder requestTimeout(Duration timeout) {
+            this.requestTimeout = Options.positive(timeout, "requestTimeout");
+            return this;
+        }
+
+        /**
+         * Sets how long a child that owes an answer may be silent, even to a ping, before it is ended.
+         *
+         * @param timeout none by default, since a server with one thread looks hung during a long call
+         * @return this builder
+         */
+        public Builder hangTimeout(Duration timeout) {
+            this.hangTimeout = Options.positive(timeout, "hangTimeout");
+            return this;
+        }
+
+        /**
+         * Adds an interceptor for every request of a client. Its Reactor {@code Context} is that of the HTTP request,
+         * and has the keys {@code ServerRequest.class} and, unless the request is anonymous, {@code Principal.class}.
+         *
+         * @param interceptor sees a request after those that were added before it, and before tools are hidden
+         * @return this builder
+         */
+        public Builder interceptor(Interceptor interceptor) {
+            interceptors.add(Objects.requireNonNull(interceptor, "interceptor"));
+            return this;
+        }
+
+        /**
+         * Sets the only tools that clients can list and call.
+         *
+         * @param names all of the server's by default
+         * @return this builder
+         */
+        public Builder showTools(Collection<String> names) {
+            this.shownTools = Set.copyOf(names);
+            return this;
+        }
+
+        /**
+         * Sets tools that clients can neither list nor call, even if {@link #showTools} names them.
+         *
+         * @param names none by default
+         * @return this builder
+         */
+        public Builder hideTools(Collection<String> names) {
+            this.hiddenTools = Set.copyOf(names);
             return this;
         }
 
@@ -272,25 +451,39 @@ public final class McpBridge implements SmartLifecycle {
             return this;
         }
 
-        /** {@return an open bridge, which launches nothing until a client needs it} */
+        /** {@return an open bridge, which launches nothing but its spares until a client needs it} */
         public McpBridge build() {
             return build(System::nanoTime);
         }
 
         /** With a clock of its own, a test decides when time passes. */
         McpBridge build(LongSupplier nanoTime) {
+            List<Interceptor> chain = new ArrayList<>(interceptors);
+            if (shownTools != null || !hiddenTools.isEmpty()) {
+                chain.add(new ToolFilter(shownTools, hiddenTools));
+            }
             Options options = new Options(
                     allowedHosts,
                     allowedOrigins,
+                    isolation,
+                    sharedChild,
                     maxBodyBytes,
+                    maxLineBytes,
                     maxChildren,
+                    warmChildren,
+                    maxSessions,
+                    maxSessionsPerPrincipal,
                     maxOpenRequests,
                     maxStreamBufferBytes,
+                    maxBufferedBytes,
                     idleTimeout,
+                    abandonedAfter,
+                    requestTimeout,
+                    hangTimeout,
                     keepAliveInterval,
                     probeTimeout,
                     drainTimeout,
-                    sharedChild,
+                    List.copyOf(chain),
                     logger,
                     nanoTime);
             return new McpBridge(factory.apply(options), options);

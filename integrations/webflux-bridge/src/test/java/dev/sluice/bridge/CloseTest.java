@@ -116,7 +116,7 @@ class CloseTest {
         CompletableFuture<Void> maySend = new CompletableFuture<>();
         test.start(McpBridge.builder(principal -> {
             FakeChild child = test.newChild(principal);
-            child.beforeSend = () -> {
+            child.beforeSend = message -> {
                 sending.complete(null);
                 maySend.join();
             };

@@ -7,11 +7,15 @@ import dev.sluice.transport.Transport;
 import dev.sluice.transport.stdio.client.SupervisableTransport;
 import dev.sluice.transport.stdio.client.UnexpectedExit;
 import java.security.Principal;
+import java.util.List;
 import java.util.Optional;
+import java.util.OptionalInt;
 import java.util.concurrent.BlockingQueue;
 import java.util.concurrent.LinkedBlockingQueue;
 import java.util.concurrent.TimeUnit;
+import java.util.function.Consumer;
 import java.util.function.Function;
+import java.util.function.Predicate;
 import org.reactivestreams.Publisher;
 import reactor.core.Disposable;
 import reactor.core.publisher.Flux;
@@ -24,18 +28,24 @@ final class FakeChild implements SupervisableTransport {
     final Optional<Principal> principal;
 
     /** Runs on the bridge's thread, which a test may hold there. */
-    Runnable beforeSend = () -> {};
+    Consumer<JsonNode> beforeSend = message -> {};
+
+    Runnable beforeStart = () -> {};
+
+    /** Returns true for a message that it has dealt with, and that the test is not to receive. */
+    volatile Predicate<JsonNode> script = message -> false;
 
     private final BlockingQueue<JsonNode> received = new LinkedBlockingQueue<>();
     private final Transport client;
     private final Transport server;
+    private volatile UnexpectedExit exit;
 
     FakeChild(Optional<Principal> principal) {
         this.principal = principal;
         var pair = InMemoryTransport.pair();
         client = pair.client();
         server = pair.server();
-        server.inbound().subscribe(received::add);
+        server.inbound().filter(message -> !script.test(message)).subscribe(received::add);
         server.start().block();
     }
 
@@ -70,6 +80,17 @@ final class FakeChild implements SupervisableTransport {
         server.send(message).block();
     }
 
+    /** Whatever has arrived and has not been received yet. */
+    List<JsonNode> unread() {
+        return List.copyOf(received);
+    }
+
+    /** Ends as a process does that crashes. */
+    void crash() {
+        exit = new UnexpectedExit(OptionalInt.of(1), "private stderr", new IllegalStateException("crashed"));
+        server.close().block(TestBridge.PATIENCE);
+    }
+
     boolean isClosed() {
         return client.onClose().toFuture().isDone();
     }
@@ -80,7 +101,7 @@ final class FakeChild implements SupervisableTransport {
 
     @Override
     public Mono<UnexpectedExit> onUnexpectedExit() {
-        return client.onClose().then(Mono.empty());
+        return client.onClose().then(Mono.fromSupplier(() -> exit));
     }
 
     @Override
@@ -90,12 +111,12 @@ final class FakeChild implements SupervisableTransport {
 
     @Override
     public Mono<Void> start() {
-        return client.start();
+        return Mono.fromRunnable(beforeStart).then(client.start());
     }
 
     @Override
     public Mono<Void> send(JsonNode envelope) {
-        beforeSend.run();
+        beforeSend.accept(envelope);
         return client.send(envelope);
     }
 

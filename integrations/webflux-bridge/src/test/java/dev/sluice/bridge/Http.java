@@ -12,12 +12,18 @@ import java.io.InputStream;
 import java.io.UncheckedIOException;
 import java.net.InetSocketAddress;
 import java.net.Socket;
+import java.util.List;
 import java.util.Map;
+import java.util.Objects;
 import java.util.TreeMap;
+import java.util.stream.Stream;
 import tools.jackson.databind.JsonNode;
 
 /** One HTTP exchange on a loopback socket of its own, so that a test can set any header, stop reading or hang up. */
 public final class Http implements AutoCloseable {
+
+    /** Given as a header, it replaces the path. */
+    public static final String PATH = ":path";
 
     private final Socket socket = new Socket();
     private final Map<String, String> headers = new TreeMap<>(String.CASE_INSENSITIVE_ORDER);
@@ -36,7 +42,8 @@ public final class Http implements AutoCloseable {
         for (int i = 0; i < headers.length; i += 2) {
             all.put(headers[i], headers[i + 1]);
         }
-        StringBuilder head = new StringBuilder(method + " /mcp HTTP/1.1\r\n");
+        String path = all.containsKey(PATH) ? all.remove(PATH) : "/mcp";
+        StringBuilder head = new StringBuilder(method + " " + path + " HTTP/1.1\r\n");
         all.forEach((name, value) -> head.append(value == null ? "" : name + ": " + value + "\r\n"));
         try {
             socket.setSoTimeout(60_000);
@@ -60,7 +67,8 @@ public final class Http implements AutoCloseable {
         headers[2] = "Mcp-Method";
         headers[3] = request.path("method").asString(null);
         headers[4] = "Mcp-Name";
-        headers[5] = params.path(params.has("uri") ? "uri" : "name").asString(null);
+        headers[5] = params.path(params.has("uri") ? "uri" : params.has("taskId") ? "taskId" : "name")
+                .asString(null);
         System.arraycopy(more, 0, headers, 6, more.length);
         return headers;
     }
@@ -109,6 +117,14 @@ public final class Http implements AutoCloseable {
         }
         assertThat(event).startsWith("event: message\ndata: ");
         return Messages.parse(new String(event.substring(event.indexOf('{')).getBytes(ISO_8859_1), UTF_8));
+    }
+
+    /** Every message that is left, from a JSON body or from an event stream up to its orderly end. */
+    public List<JsonNode> all() {
+        if ("application/json".equals(header("Content-Type"))) {
+            return List.of(json());
+        }
+        return Stream.generate(this::next).takeWhile(Objects::nonNull).toList();
     }
 
     /** The next event or comment as it was sent, or null at the orderly end. */

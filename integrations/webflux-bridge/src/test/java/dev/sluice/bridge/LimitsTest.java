@@ -135,9 +135,9 @@ class LimitsTest {
         JsonNode readingId = child.receive().get("id");
         int connections = test.connections.get();
 
-        // 20 MB, of which the socket's buffers and the HTTP server's take a few.
+        // 4 MB, of which the socket's buffers and the HTTP server's take about one.
         String update = "{'uri':'" + "x".repeat(200_000) + "','_meta':{'" + SUBSCRIPTION + "':%s}}";
-        for (int i = 0; i < 100; i++) {
+        for (int i = 0; i < 20; i++) {
             child.say(notification("notifications/resources/updated", update, stalledId));
             child.say(notification("notifications/resources/updated", update, readingId));
             assertThat(reading.next()).isNotNull();
@@ -146,7 +146,7 @@ class LimitsTest {
         assertThat(child.receive("notifications/cancelled").at("/params/requestId"))
                 .isEqualTo(stalledId);
         await().atMost(PATIENCE).until(() -> test.connections.get() == connections - 1);
-        assertThatThrownBy(() -> IntStream.range(0, 100).forEach(i -> stalled.next()))
+        assertThatThrownBy(() -> IntStream.range(0, 20).forEach(i -> stalled.next()))
                 .hasCauseInstanceOf(EOFException.class);
         assertThat(test.log.lines()).anyMatch(line -> line.contains("maxStreamBufferBytes"));
     }

@@ -50,11 +50,72 @@ class ProbeTest {
         test.openSession();
     }
 
+    private void crashOn(String method) {
+        FakeChild child = test.nextChild();
+        child.receive(method);
+        child.crash();
+    }
+
     @Test
-    void silenceMeansAnOlderChild() {
-        test.start(options -> options.probeTimeout(Duration.ofMillis(100)));
+    void anExitAtTheFirstProbeIsNoVerdict() {
+        test.start(options -> options.maxChildren(1));
+        Http response = ask();
+        crashOn("server/discover");
+
+        FakeChild second = test.nextChild();
+        second.answer("server/discover", DISCOVERED);
+        second.answer("prompts/list", "{}");
+        assertThat(response.status()).isEqualTo(200);
+    }
+
+    @Test
+    void aChildThatIsSilentTwiceIsOlderOnlyIfItAnswersInitialize() {
+        test.onLaunch = child -> child.script = message -> {
+            if (message.path("method").asString().equals("initialize")) {
+                child.say(result(message.get("id"), "{'protocolVersion':'2025-06-18'}"));
+            }
+            return true;
+        };
+        test.start(options -> options.probeTimeout(Duration.ofMillis(700)));
+
         assertSentBackToInitialize(ask());
-        assertThat(test.nextChild().isClosed()).isTrue();
+        assertThat(test.launched).hasSize(3).allMatch(FakeChild::isClosed);
+    }
+
+    @ParameterizedTest
+    @ValueSource(strings = {"", "'error':{'code':-32603}", "'result':{'protocolVersion':'1999-01-01'}"})
+    void aChildThatTakesNeitherIs502AndIsTriedAfreshNextTime(String answer) {
+        test.start();
+        Http response = ask();
+        crashOn("server/discover");
+        crashOn("server/discover");
+        if (answer.isEmpty()) {
+            crashOn("initialize");
+        } else {
+            FakeChild third = test.nextChild();
+            third.say(json(
+                    "{'jsonrpc':'2.0','id':%s,%s}", third.receive("initialize").get("id"), answer));
+        }
+
+        assertThat(errorMessage(response.refused(502, -32603)))
+                .contains("probeTimeout")
+                .doesNotContain("private");
+        assertThat(test.bridge.status().lastLaunchFailed()).isTrue();
+        test.openShared();
+        assertThat(test.bridge.status().lastLaunchFailed()).isFalse();
+    }
+
+    @Test
+    void theVerdictThatAServerIsOlderExpires() {
+        test.start();
+        Http first = ask();
+        test.nextChild().answer("server/discover", "{}");
+        assertSentBackToInitialize(first);
+
+        test.pass(Duration.ofMinutes(10).minusMillis(1));
+        assertSentBackToInitialize(ask());
+        test.pass(Duration.ofMillis(1));
+        test.openShared();
     }
 
     @Test

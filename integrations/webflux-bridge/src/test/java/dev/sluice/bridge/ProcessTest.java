@@ -10,9 +10,6 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.awaitility.Awaitility.await;
 
 import dev.sluice.transport.stdio.client.StdioClientTransport;
-import java.io.IOException;
-import java.nio.file.Files;
-import java.nio.file.Path;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
@@ -22,7 +19,6 @@ import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.condition.DisabledOnOs;
 import org.junit.jupiter.api.condition.OS;
 import org.junit.jupiter.api.extension.RegisterExtension;
-import org.junit.jupiter.api.io.TempDir;
 import tools.jackson.databind.JsonNode;
 
 /** The bridge with real processes, which are shell scripts. */
@@ -155,15 +151,16 @@ class ProcessTest {
     }
 
     @Test
-    void aChildThatExitsOnTheProbeIsOlderAndIsNotRestarted(@TempDir Path directory) throws IOException {
-        Path launches = directory.resolve("launches");
-        test.start(script("echo launch >> '" + launches + "'; read -r line; exit 1"));
+    void aChildThatExitsOnTheProbeAndTakesInitializeIsOlder() {
+        test.start(script("""
+                read -r line
+                case $line in *server/discover*) exit 1;; esac
+                id=${line#*'"id":'}
+                echo '{"jsonrpc":"2.0","id":'${id%%,*}',"result":{"protocolVersion":"2025-06-18"}}'
+                read -r line"""));
 
         ask("prompts/list").refused(400, -32600);
-        ask("prompts/list").refused(400, -32600);
-
-        test.bridge.close().block(PATIENCE);
-        assertThat(Files.readAllLines(launches)).hasSize(1);
+        assertThat(children()).isEmpty();
     }
 
     @Test

@@ -6,6 +6,7 @@ import static dev.sluice.bridge.Messages.request;
 import static dev.sluice.bridge.TestBridge.SESSION;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatIllegalArgumentException;
+import static org.assertj.core.api.Assertions.assertThatIllegalStateException;
 
 import dev.sluice.bridge.TestBridge.OpenSession;
 import java.time.Duration;
@@ -50,8 +51,9 @@ class RequestChecksTest {
         "Content-Type, , 415",
         "Accept, */*, 404",
         "Accept, , 404",
-        "Accept, application/json, 406",
-        "Accept, 'application/json, text/event-stream;q=0', 406",
+        "Accept, application/json, 404",
+        "Accept, text/event-stream, 406",
+        "Accept, 'application/json;q=0, text/event-stream', 406",
         "Accept, nonsense, 400"
     })
     void byDefaultOnlyLoopbackNamesAndMcpTypesPass(String header, String value, int status) {
@@ -107,7 +109,22 @@ class RequestChecksTest {
         assertThatIllegalArgumentException()
                 .isThrownBy(() -> builder.idleTimeout(Duration.ZERO))
                 .withMessageContaining("idleTimeout");
+        assertThatIllegalArgumentException()
+                .isThrownBy(() -> builder.warmChildren(-1))
+                .withMessageContaining("warmChildren");
         assertThatIllegalArgumentException().isThrownBy(() -> McpBridge.builder(List.<String>of()));
+    }
+
+    @Test
+    void anOptionThatCouldHaveNoEffectIsRefused() {
+        assertThatIllegalStateException()
+                .isThrownBy(McpBridge.builder(test::newChild).maxLineBytes(1000)::build)
+                .withMessageContaining("maxLineBytes");
+        assertThatIllegalStateException()
+                .isThrownBy(McpBridge.builder(test::newChild)
+                        .isolation(Isolation.PRINCIPAL)
+                        .warmChildren(1)::build)
+                .withMessageContaining("warmChildren");
     }
 
     @ParameterizedTest
@@ -125,6 +142,13 @@ class RequestChecksTest {
             {'jsonrpc':'2.0','id':null,'method':'a'}              | -32600
             {'jsonrpc':'2.0','id':1.5,'method':'a'}               | -32600
             {'jsonrpc':'2.0','id':1,'method':'a','params':[]}     | -32600
+            {'jsonrpc':'2.0','id':1,'result':null}                | -32600
+            {'jsonrpc':'2.0','id':1,'result':'yes'}               | -32600
+            {'jsonrpc':'2.0','id':1,'error':{'message':'no'}}     | -32600
+            {'jsonrpc':'2.0','id':1,'method':'a','params':{'_meta':[]}}                    | -32600
+            {'jsonrpc':'2.0','id':1,'method':'a','params':{'_meta':{'progressToken':{}}}}  | -32600
+            {'jsonrpc':'2.0','id':1,'method':'a','params':{'_meta':{'progressToken':0.5}}} | -32600
+            {'jsonrpc':'2.0','id':1,'method':'a','params':{'_meta':{'io.modelcontextprotocol/related-task':1}}} | -32600
             """)
     void aMalformedBodyIs400AndTheChildNeverSeesIt(String body, int code) {
         test.start();

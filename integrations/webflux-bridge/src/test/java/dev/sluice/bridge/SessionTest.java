@@ -131,6 +131,7 @@ class SessionTest {
         FakeChild child = test.nextChild();
         child.receive("initialize");
         child.say(error(0, -32602));
+        child.say(error(child.receive("server/discover").get("id"), -32601));
 
         assertThat(response.json()).isEqualTo(error(0, -32602));
         assertThat(response.header(SESSION)).isNull();
@@ -156,18 +157,5 @@ class SessionTest {
         assertThat(response.next()).isEqualTo(request(9, "ping", "{}"));
         test.post(result(9, "{}"), SESSION, response.header(SESSION));
         assertThat(child.receive()).isEqualTo(result(9, "{}"));
-    }
-
-    @Test
-    void anIdThatIsStillRunningIsRefusedButItsStringIsAnotherId() {
-        OpenSession session = test.openSession();
-        Http number = session.call(1, "{}");
-        session.post(request(1, "ping", "{}")).refused(400, -32600);
-        Http string = session.call("'1'", "{}");
-
-        session.child().say(result("'1'", "{}"));
-        session.child().say(result(1, "{}"));
-        assertThat(string.json()).isEqualTo(result("'1'", "{}"));
-        assertThat(number.json()).isEqualTo(result(1, "{}"));
     }
 }

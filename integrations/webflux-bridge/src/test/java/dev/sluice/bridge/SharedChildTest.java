@@ -125,7 +125,7 @@ class SharedChildTest {
         child.say(notification("notifications/message", "{'data':'for nobody'}"));
         child.say(request(id, "roots/list", "{}"));
         child.say(progress(id, 1));
-        child.say(changed(id));
+        child.say(changed(999));
         child.say(notification("notifications/cancelled", "{'requestId':%s}", id));
         child.say(result(id, "{}"));
 

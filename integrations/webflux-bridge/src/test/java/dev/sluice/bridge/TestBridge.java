@@ -4,6 +4,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.awaitility.Awaitility.await;
 
 import dev.sluice.transport.testkit.internal.RecordingLogger;
+import io.netty.channel.ChannelOption;
 import java.security.Principal;
 import java.time.Duration;
 import java.util.List;
@@ -14,6 +15,7 @@ import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.concurrent.LinkedBlockingQueue;
 import java.util.concurrent.atomic.AtomicInteger;
 import java.util.concurrent.atomic.AtomicLong;
+import java.util.function.Consumer;
 import java.util.function.UnaryOperator;
 import org.junit.jupiter.api.extension.AfterEachCallback;
 import org.junit.jupiter.api.extension.ExtensionContext;
@@ -37,6 +39,7 @@ final class TestBridge implements AfterEachCallback {
 
     static final Duration PATIENCE = Duration.ofSeconds(60);
     static final String SESSION = "Mcp-Session-Id";
+    static final String USER = "X-User";
     static final String DISCOVERED = "{'supportedVersions':['2026-07-28','2025-11-25','2099-01-01'],'capabilities':{}}";
     static final List<Throwable> FAULTS = new CopyOnWriteArrayList<>();
 
@@ -52,21 +55,39 @@ final class TestBridge implements AfterEachCallback {
     final BlockingQueue<FakeChild> launched = new LinkedBlockingQueue<>();
     final AtomicInteger connections = new AtomicInteger();
     McpBridge bridge;
+    volatile Consumer<FakeChild> onLaunch = child -> {};
 
     private final List<Http> exchanges = new CopyOnWriteArrayList<>();
     private final List<FakeChild> everyChild = new CopyOnWriteArrayList<>();
     private final AtomicLong clock = new AtomicLong();
     private DisposableServer server;
 
-    record OpenSession(TestBridge test, String id, FakeChild child) {
+    /** {@code child} is null for a session that has no child of its own. */
+    record OpenSession(TestBridge test, String id, FakeChild child, String user) {
+
+        OpenSession(TestBridge test, String id, FakeChild child) {
+            this(test, id, child, null);
+        }
 
         Http post(Object body) {
-            return test.post(body, SESSION, id);
+            return test.post(body, SESSION, id, USER, user);
+        }
+
+        /** The response to a request that needs nothing from the test. */
+        JsonNode ask(String method, String params) {
+            try (Http response = post(Messages.request(1, method, params))) {
+                return response.json();
+            }
+        }
+
+        void delete() {
+            assertThat(test.send("DELETE", "", SESSION, id, USER, user).status())
+                    .isEqualTo(200);
         }
 
         /** Returns once the stream stands. */
         Http get() {
-            Http stream = test.send("GET", "", SESSION, id);
+            Http stream = test.send("GET", "", SESSION, id, USER, user);
             assertThat(stream.status()).isEqualTo(200);
             return stream;
         }
@@ -83,6 +104,7 @@ final class TestBridge implements AfterEachCallback {
     FakeChild newChild(Optional<Principal> principal) {
         FakeChild child = new FakeChild(principal);
         everyChild.add(child);
+        onLaunch.accept(child);
         launched.add(child);
         return child;
     }
@@ -117,6 +139,8 @@ final class TestBridge implements AfterEachCallback {
         server = HttpServer.create()
                 .host("127.0.0.1")
                 .port(0)
+                // A client that stops reading is then felt after kilobytes, not megabytes.
+                .childOption(ChannelOption.SO_SNDBUF, 64 * 1024)
                 .doOnChannelInit((observer, channel, address) -> {
                     connections.incrementAndGet();
                     channel.closeFuture().addListener(closed -> connections.decrementAndGet());
@@ -172,6 +196,21 @@ final class TestBridge implements AfterEachCallback {
         }
     }
 
+    /** Opens a session on a bridge whose children answer the handshake by themselves. The user may be null. */
+    OpenSession join(String user) {
+        try (Http response = post(Messages.initialize(), USER, user)) {
+            assertThat(response.json().at("/result/protocolVersion").asString()).isEqualTo("2025-11-25");
+            return new OpenSession(this, response.header(SESSION), null, user);
+        }
+    }
+
+    /** Waits until the child's earlier messages have been dealt with. The child must be a {@link ScriptedServer}. */
+    void awaitChildsMessages(String user) {
+        try (Http response = postStateless(Messages.stateless(0, "prompts/list", "{}"), USER, user)) {
+            assertThat(response.json().has("result")).isTrue();
+        }
+    }
+
     /** Has the shared child launched and probed. */
     FakeChild openShared() {
         Http response = postStateless(Messages.stateless(0, "prompts/list", "{}"));
@@ -189,6 +228,10 @@ final class TestBridge implements AfterEachCallback {
             everyChild.forEach(child -> child.close().block(PATIENCE));
             bridge.close().block(PATIENCE);
             server.disposeNow();
+            await().atMost(PATIENCE)
+                    .pollDelay(Duration.ZERO)
+                    .alias("the whole budget is given back")
+                    .until(() -> bridge.status().bufferedBytes() == 0);
         }
         List<Throwable> faults = List.copyOf(FAULTS);
         FAULTS.clear();

@@ -1,5 +1,6 @@
 package dev.sluice.examples.bridge;
 
+import dev.sluice.bridge.Isolation;
 import dev.sluice.bridge.McpBridge;
 import dev.sluice.transport.JsonLines;
 import java.time.Duration;
@@ -13,17 +14,31 @@ import java.util.function.Consumer;
 
 /** The command line. */
 record Arguments(
-        int port, List<String> command, Map<String, String> environment, List<Consumer<McpBridge.Builder>> options) {
+        int port,
+        List<String> command,
+        Map<String, String> environment,
+        int maxLineBytes,
+        List<Consumer<McpBridge.Builder>> options) {
+
+    private static final int DEFAULT_MAX_LINE_BYTES = 16 * 1024 * 1024;
 
     static final String USAGE = """
             Usage: java -jar bridge.jar --port N [OPTION...] -- COMMAND [ARG...]
             Serves the stdio MCP server COMMAND at http://127.0.0.1:N/mcp. Port 0 picks a free one.
 
-              --env NAME               pass this environment variable on to the server; repeatable
-              --allowed-hosts A,B      the Host values to accept (localhost,127.0.0.1,[::1])
-              --allowed-origins A,B    the Origin values to accept (those hosts, on any port)
-              --max-children N         how many server processes may run (100)
-              --idle-timeout SECONDS   how long one may go unused (900)
+              --env NAME                  pass this environment variable on to the server; repeatable
+              --allowed-hosts A,B         the Host values to accept (localhost,127.0.0.1,[::1])
+              --allowed-origins A,B       the Origin values to accept (those hosts, on any port)
+              --hide-tool NAME            keep clients from listing or calling this tool; repeatable
+              --isolation session|shared  a server process for each session, or one for everybody (session)
+              --max-children N            how many server processes may run (100)
+              --warm-children N           how many spare ones to launch ahead (0)
+              --max-sessions N            how many sessions may be open (10000)
+              --idle-timeout SECONDS      how long a session or a process may go unused (900)
+              --abandoned-after SECONDS   when a session with nothing open may be ended to make room (60)
+              --request-timeout SECONDS   how long a call may go with no answer and no progress (no limit)
+              --hang-timeout SECONDS      how long a server that owes an answer may be silent (no limit)
+              --max-line-bytes N          the length at which a result fails its call (16777216)
             """;
 
     /** Throws an {@link IllegalArgumentException} that says what is wrong. */
@@ -35,6 +50,8 @@ record Arguments(
             throw new IllegalArgumentException("the server's command is missing; it goes after --");
         }
         int port = -1;
+        int maxLineBytes = DEFAULT_MAX_LINE_BYTES;
+        List<String> hiddenTools = new ArrayList<>();
         Map<String, String> environment = new HashMap<>();
         List<Consumer<McpBridge.Builder>> options = new ArrayList<>();
         Deque<String> words = new ArrayDeque<>(args.subList(0, separator));
@@ -48,15 +65,24 @@ record Arguments(
                 case "--allowed-hosts" -> options.add(bridge -> bridge.allowedHosts(list(value)));
                 case "--allowed-origins" -> options.add(bridge -> bridge.allowedOrigins(list(value)));
                 case "--max-children" -> options.add(bridge -> bridge.maxChildren(positive(name, value)));
-                case "--idle-timeout" ->
-                    options.add(bridge -> bridge.idleTimeout(Duration.ofSeconds(positive(name, value))));
+                case "--hide-tool" -> hiddenTools.add(toolName(value));
+                case "--isolation" -> options.add(bridge -> bridge.isolation(isolation(value)));
+                case "--warm-children" ->
+                    options.add(bridge -> bridge.warmChildren(number(name, value, 0, 999_999_999)));
+                case "--max-sessions" -> options.add(bridge -> bridge.maxSessions(positive(name, value)));
+                case "--idle-timeout" -> options.add(bridge -> bridge.idleTimeout(seconds(name, value)));
+                case "--abandoned-after" -> options.add(bridge -> bridge.abandonedAfter(seconds(name, value)));
+                case "--request-timeout" -> options.add(bridge -> bridge.requestTimeout(seconds(name, value)));
+                case "--hang-timeout" -> options.add(bridge -> bridge.hangTimeout(seconds(name, value)));
+                case "--max-line-bytes" -> maxLineBytes = positive(name, value);
                 default -> throw new IllegalArgumentException("unknown option " + JsonLines.quote(name));
             }
         }
         if (port < 0) {
             throw new IllegalArgumentException("--port is missing");
         }
-        return new Arguments(port, args.subList(separator + 1, args.size()), environment, options);
+        options.add(bridge -> bridge.hideTools(hiddenTools));
+        return new Arguments(port, args.subList(separator + 1, args.size()), environment, maxLineBytes, options);
     }
 
     /** Takes a name and not a value, which would show in the list of processes. */
@@ -69,6 +95,28 @@ record Arguments(
             throw new IllegalArgumentException("the variable " + JsonLines.quote(name) + " is not set");
         }
         return value;
+    }
+
+    private static String toolName(String value) {
+        if (value.isBlank() || value.startsWith("--")) {
+            throw new IllegalArgumentException("--hide-tool takes the name of a tool, not " + JsonLines.quote(value));
+        }
+        return value;
+    }
+
+    /** This example authenticates nobody, so it has no principals to keep apart. */
+    private static Isolation isolation(String value) {
+        return switch (value) {
+            case "session" -> Isolation.SESSION;
+            case "shared" -> Isolation.SHARED;
+            default ->
+                throw new IllegalArgumentException(
+                        "--isolation takes session or shared, not " + JsonLines.quote(value));
+        };
+    }
+
+    private static Duration seconds(String name, String value) {
+        return Duration.ofSeconds(positive(name, value));
     }
 
     private static List<String> list(String value) {

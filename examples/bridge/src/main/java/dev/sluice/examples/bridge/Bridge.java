@@ -46,7 +46,7 @@ public final class Bridge {
     }
 
     private static void serve(Arguments arguments) {
-        McpBridge.Builder builder = McpBridge.builder(principal -> child(arguments));
+        McpBridge.Builder builder = McpBridge.builder(children(arguments));
         arguments.options().forEach(option -> option.accept(builder));
         McpBridge bridge = builder.build();
 
@@ -55,24 +55,31 @@ public final class Bridge {
                 .exceptionHandler(new ResponseStatusExceptionHandler())
                 .build();
         HttpHandler handler = RouterFunctions.toHttpHandler(bridge.route(PATH), strategies);
-        DisposableServer server = HttpServer.create()
-                .host(HOST)
-                .port(arguments.port())
-                // With a group, disposing the server waits for responses that are still being written.
-                .channelGroup(new DefaultChannelGroup(GlobalEventExecutor.INSTANCE))
-                .handle(new ReactorHttpHandlerAdapter(handler))
-                .bindNow();
+        DisposableServer server;
+        try {
+            server = HttpServer.create()
+                    .host(HOST)
+                    .port(arguments.port())
+                    // With a group, disposing the server waits for responses that are still being written.
+                    .channelGroup(new DefaultChannelGroup(GlobalEventExecutor.INSTANCE))
+                    .handle(new ReactorHttpHandlerAdapter(handler))
+                    .bindNow();
+        } catch (ChannelBindException e) {
+            // Spare children are running by now.
+            bridge.close().block();
+            throw e;
+        }
 
         Runtime.getRuntime().addShutdownHook(new Thread(() -> stop(bridge, server), "bridge-shutdown"));
         System.out.println("http://" + HOST + ":" + server.port() + PATH);
         server.onDispose().block();
     }
 
-    private static StdioClientTransport child(Arguments arguments) {
+    private static StdioClientTransport.Builder children(Arguments arguments) {
         StdioClientTransport.Builder child = StdioClientTransport.builder(arguments.command());
         arguments.environment().forEach(child::env);
         // The bridge closes its children itself, after their running calls.
-        return child.closeOnShutdown(false).build();
+        return child.maxLineBytes(arguments.maxLineBytes()).closeOnShutdown(false);
     }
 
     private static void stop(McpBridge bridge, DisposableServer server) {

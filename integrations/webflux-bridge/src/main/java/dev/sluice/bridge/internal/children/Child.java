@@ -1,0 +1,222 @@
+package dev.sluice.bridge.internal.children;
+
+import dev.sluice.bridge.BridgeStatus;
+import dev.sluice.bridge.internal.limits.Facilities;
+import dev.sluice.bridge.internal.protocol.Refusal;
+import dev.sluice.bridge.internal.protocol.Refusal.Reason;
+import dev.sluice.transport.JsonRpc;
+import dev.sluice.transport.LineTooLongException;
+import dev.sluice.transport.MalformedLineException;
+import dev.sluice.transport.Transport;
+import dev.sluice.transport.stdio.client.SupervisedTransport;
+import dev.sluice.transport.stdio.client.UnexpectedExitException;
+import java.time.Duration;
+import java.util.OptionalLong;
+import java.util.concurrent.atomic.AtomicBoolean;
+import java.util.function.Consumer;
+import reactor.core.publisher.Flux;
+import reactor.core.publisher.Mono;
+import reactor.core.publisher.Sinks;
+import tools.jackson.databind.JsonNode;
+
+/** One server process, from its launch to its close. Under a supervisor it stands for each successor too. */
+public final class Child implements Server {
+
+    private final Transport transport;
+    private final Facilities facilities;
+    private final OpenCalls calls;
+    private final ChildInput input;
+    private final LiveTasks tasks;
+    private final CallRouter router;
+    private final StrayMessages strays;
+    private final Sinks.Empty<Void> closed = Sinks.empty();
+    private final AtomicBoolean closing = new AtomicBoolean();
+
+    private volatile Tenant tenant;
+    private volatile Consumer<JsonNode> listener;
+    private volatile Consumer<JsonNode> observer = notification -> {};
+    private volatile Phase phase = Phase.STARTING;
+
+    private enum Phase {
+        STARTING,
+        RUNNING,
+        ENDED
+    }
+
+    Child(Transport transport, Tenant tenant, Facilities facilities) {
+        this.transport = transport;
+        this.tenant = tenant;
+        this.facilities = facilities;
+        this.calls = new OpenCalls(facilities.options());
+        this.input = new ChildInput(transport, facilities);
+        this.tasks = new LiveTasks(facilities.options());
+        this.strays = new StrayMessages(facilities.options());
+        this.listener = this::logStray;
+        this.router = new CallRouter(calls, input, tasks, facilities, message -> listener.accept(message));
+        tenant.activity().watchTasks(tasks::any);
+    }
+
+    /** The cause holds the child's stderr, so it stays in the log. */
+    static Refusal exited() {
+        return new Refusal(Reason.CHILD_ENDED, "The MCP server exited before it answered");
+    }
+
+    @Override
+    public Mono<JsonNode> call(Message request, Caller caller) {
+        return router.call(request, caller);
+    }
+
+    /** Passes on a client's notification or response. Completes once that is written, or fails with a refusal. */
+    public Mono<Void> send(Message message) {
+        return Mono.defer(() -> {
+            Sinks.Empty<Void> written = Sinks.empty();
+            input.write(message, written::tryEmitEmpty, written::tryEmitError);
+            return written.asMono();
+        });
+    }
+
+    /** Sends a short notification or response of the bridge's own. */
+    public void sendAndForget(JsonNode message) {
+        input.writeAndForget(message);
+    }
+
+    /** Sets who gets the messages that belong to no open call. Until then they are logged. */
+    public void onUnclaimed(Consumer<JsonNode> newListener) {
+        listener = newListener;
+    }
+
+    /** Sets who sees each of the child's notifications, before it is passed on. */
+    public void onNotification(Consumer<JsonNode> newObserver) {
+        observer = newObserver;
+    }
+
+    /** Logs a message that no client may see, since nothing says whose it is. */
+    public void logStray(JsonNode message) {
+        strays.log(tenant.name(), message);
+    }
+
+    /** Sets whether the child sees its caller's own ids. That is safe only while it has a single client. */
+    public void keepIds(boolean keep) {
+        calls.keepIds(keep);
+    }
+
+    /** Signals each time that a fresh process has taken over, and has forgotten what its predecessor knew. */
+    public Flux<?> onRestart() {
+        return transport instanceof SupervisedTransport supervised ? supervised.onReconnect() : Flux.empty();
+    }
+
+    /** True from the moment that the child has exited for good, or its close has been decided. */
+    public boolean hasEnded() {
+        return phase == Phase.ENDED;
+    }
+
+    /** Starts the close. What the child answers before it exits is still delivered. */
+    public void close() {
+        markEnded();
+        if (closing.getAndSet(true)) {
+            return;
+        }
+        router.endSubscriptions();
+        try {
+            transport.close().subscribe(null, this::closeFailed, this::finishClose);
+        } catch (RuntimeException | Error e) {
+            closeFailed(e);
+        }
+    }
+
+    /** Completes when the process is gone. */
+    public Mono<Void> onClose() {
+        return closed.asMono();
+    }
+
+    Mono<Void> start() {
+        transport.errors().subscribe(this::noteFault);
+        onRestart().subscribe(exit -> facilities.counters().countRestart());
+        return transport.start().doOnSuccess(started -> {
+            markRunning();
+            transport.inbound().subscribe(this::route, this::died, this::outputEnded);
+        });
+    }
+
+    Tenant tenant() {
+        return tenant;
+    }
+
+    /** Gives a spare its work. */
+    void assignTo(Tenant newTenant) {
+        tenant = newTenant;
+        newTenant.activity().watchTasks(tasks::any);
+    }
+
+    synchronized void markEnded() {
+        phase = Phase.ENDED;
+    }
+
+    void failOverdueCalls(Duration timeout) {
+        router.failOverdue(timeout);
+    }
+
+    BridgeStatus.Child status(boolean spare) {
+        OptionalLong pid = OptionalLong.empty();
+        BridgeStatus.State state = switch (phase) {
+            case STARTING -> BridgeStatus.State.STARTING;
+            case RUNNING -> spare ? BridgeStatus.State.SPARE : BridgeStatus.State.RUNNING;
+            case ENDED -> BridgeStatus.State.CLOSING;
+        };
+        return new BridgeStatus.Child(
+                tenant.name(), pid, state, tenant.principalName(), calls.clientCalls(), input.waitingBytes());
+    }
+
+    private synchronized void markRunning() {
+        if (phase == Phase.STARTING) {
+            phase = Phase.RUNNING;
+        }
+    }
+
+    /** One message that cannot be passed on, for want of memory perhaps, must not end the delivery of all others. */
+    private void route(JsonNode message) {
+        try {
+            JsonRpc.Kind kind = JsonRpc.kindOf(message);
+            if (kind == JsonRpc.Kind.NOTIFICATION) {
+                observer.accept(message);
+            }
+            router.route(kind, message);
+        } catch (RuntimeException | Error e) {
+            facilities.log().error("Could not pass on a message from the {}", tenant.name(), e);
+        }
+    }
+
+    private void noteFault(Throwable fault) {
+        if (fault instanceof MalformedLineException || fault instanceof LineTooLongException) {
+            facilities.counters().countSkippedLine();
+        } else if (fault instanceof UnexpectedExitException) {
+            tasks.clear();
+        }
+    }
+
+    private void died(Throwable cause) {
+        facilities.log().warn("The {} has ended: {}", tenant.name(), cause.getMessage());
+        outputEnded();
+    }
+
+    private void outputEnded() {
+        if (!hasEnded()) {
+            // The phase changes first, so that a client that has seen its error finds the child gone.
+            markEnded();
+            router.failAll(exited());
+            close();
+        }
+    }
+
+    private void closeFailed(Throwable failure) {
+        facilities.log().error("Could not close the {}", tenant.name(), failure);
+        finishClose();
+    }
+
+    private void finishClose() {
+        router.failAll(new Refusal(Reason.CHILD_ENDED, "The MCP server was stopped before it answered"));
+        input.close();
+        tasks.clear();
+        closed.tryEmitEmpty();
+    }
+}

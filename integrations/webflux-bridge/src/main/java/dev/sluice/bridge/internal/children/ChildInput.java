@@ -1,0 +1,97 @@
+package dev.sluice.bridge.internal.children;
+
+import dev.sluice.bridge.internal.limits.Budget;
+import dev.sluice.bridge.internal.limits.Facilities;
+import dev.sluice.bridge.internal.limits.Options;
+import dev.sluice.bridge.internal.protocol.Refusal;
+import dev.sluice.bridge.internal.protocol.Refusal.Reason;
+import dev.sluice.transport.JsonLines;
+import dev.sluice.transport.SendQueueFullException;
+import dev.sluice.transport.Transport;
+import java.util.function.Consumer;
+import tools.jackson.databind.JsonNode;
+
+/** Writes to a child's stdin, and counts the lines that wait there against the budget. */
+final class ChildInput {
+
+    /** Escapes make a line at most this many times as long as the body that it came from. */
+    private static final int MAX_GROWTH = 4;
+
+    /** Room for a new id and a new progress token. */
+    private static final int RENAMING_BYTES = 64;
+
+    private final Transport transport;
+    private final Facilities facilities;
+    private final Options options;
+    private final Budget.Lease waiting;
+
+    ChildInput(Transport transport, Facilities facilities) {
+        this.transport = transport;
+        this.facilities = facilities;
+        this.options = facilities.options();
+        this.waiting = facilities.budget().lease();
+    }
+
+    /** Sends the message. Exactly one of the two callbacks runs, perhaps before this returns. */
+    void write(Message message, Runnable onWritten, Consumer<Refusal> onRefused) {
+        int bytes = message.bytes();
+        if (isTooLong(message)) {
+            onRefused.accept(Refusal.tooLarge(options.maxBodyBytes()));
+        } else if (takesTooMuchOfTheBudget(bytes)) {
+            onRefused.accept(notReading("maxBufferedBytes"));
+        } else {
+            waiting.add(bytes);
+            transport
+                    .send(message.json())
+                    .subscribe(
+                            null,
+                            failure -> {
+                                waiting.add(-bytes);
+                                onRefused.accept(refusalFor(failure));
+                            },
+                            () -> {
+                                waiting.add(-bytes);
+                                onWritten.run();
+                            });
+            message.sent();
+        }
+    }
+
+    /** Sends a short message of the bridge's own. If that fails, the child is past caring. */
+    void writeAndForget(JsonNode message) {
+        transport.send(message).subscribe(null, e -> facilities.log().debug("Could not write to a child", e));
+    }
+
+    long waitingBytes() {
+        return waiting.held();
+    }
+
+    void close() {
+        waiting.close();
+    }
+
+    /** A child may exit on a line that is over its limit, and it may be serving other clients. */
+    private boolean isTooLong(Message message) {
+        return (long) message.bytes() * MAX_GROWTH + RENAMING_BYTES > options.maxBodyBytes()
+                && JsonLines.encode(message.json()).remaining() > options.maxBodyBytes();
+    }
+
+    /** One child that has stopped reading must leave room for the clients of the others. */
+    private boolean takesTooMuchOfTheBudget(int bytes) {
+        long held = waiting.held();
+        long share = options.maxBufferedBytes() / (bytes <= Budget.SMALL_BYTES ? 2 : 3);
+        return held > 0 && held + bytes > share;
+    }
+
+    private Refusal refusalFor(Throwable failure) {
+        if (failure instanceof SendQueueFullException) {
+            return notReading("maxPendingBytes");
+        }
+        facilities.log().debug("Could not write to a child", failure);
+        return Child.exited();
+    }
+
+    private static Refusal notReading(String option) {
+        return new Refusal(Reason.CHILD_NOT_READING, "The MCP server is not reading its input (" + option + ")");
+    }
+}

@@ -1,0 +1,115 @@
+package dev.sluice.bridge.internal.children;
+
+import dev.sluice.bridge.BridgeStatus;
+import dev.sluice.bridge.internal.limits.Facilities;
+import dev.sluice.bridge.internal.limits.Options;
+import java.time.Duration;
+import java.util.Comparator;
+import java.util.List;
+import java.util.Optional;
+import reactor.core.publisher.Mono;
+
+/** Every child of one bridge: who gets one, who gives way when the bridge is full, and how they all close. */
+public final class Children {
+
+    /** A call is failed at most a tenth of {@code requestTimeout} late, and at most this much. */
+    private static final Duration MAX_TIMEOUT_DELAY = Duration.ofSeconds(1);
+
+    private final Facilities facilities;
+    private final Options options;
+    private final Slots slots;
+    private final Launcher launcher;
+    private final Spares spares;
+
+    public Children(ChildFactory factory, Facilities facilities) {
+        this.facilities = facilities;
+        this.options = facilities.options();
+        this.slots = new Slots(options);
+        this.launcher = new Launcher(factory, slots, facilities);
+        this.spares = new Spares(launcher, slots, options, factory.seesPrincipal());
+
+        Duration timeout = options.requestTimeout();
+        if (timeout != null) {
+            Duration tenth = timeout.dividedBy(10);
+            facilities
+                    .timers()
+                    .every(
+                            tenth.compareTo(MAX_TIMEOUT_DELAY) < 0 ? tenth : MAX_TIMEOUT_DELAY,
+                            () -> slots.occupants().forEach(child -> child.failOverdueCalls(timeout)));
+        }
+    }
+
+    public void launchSpares() {
+        if (options.warmChildren() > 0) {
+            spares.refill();
+        }
+    }
+
+    /**
+     * Gives the tenant a running child, or fails with a refusal. The launch begins now and cannot be cancelled, so a
+     * tenant that no longer wants the child must wait for it and close it.
+     */
+    public Mono<Child> launch(Tenant tenant) {
+        Mono<Child> launched = spares.takeFor(tenant)
+                .orElseGet(() -> slots.take(this::chooseToDisplace).then(Mono.defer(() -> launcher.launch(tenant))))
+                .cache();
+        launched.doOnNext(child -> launchSpares())
+                .flatMap(Child::onClose)
+                .subscribe(null, refusal -> {}, this::launchSpares);
+        return launched;
+    }
+
+    public boolean isClosing() {
+        return slots.isClosing();
+    }
+
+    /** Closes the children that run now. The result completes when they are gone. */
+    public Mono<Void> closeAll() {
+        List<Child> running = slots.occupants();
+        running.forEach(Child::close);
+        return Mono.when(running.stream().map(Child::onClose).toList());
+    }
+
+    /** Launches no more, and closes each child once its calls have ended. Completes when the last child is gone. */
+    public Mono<Void> drain() {
+        Mono<Void> allGone = slots.close();
+        for (Child child : slots.occupants()) {
+            Mono<Boolean> overdue = facilities
+                    .timers()
+                    .after(options.drainTimeout())
+                    .doOnNext(late -> facilities
+                            .log()
+                            .warn(
+                                    "Closing the {} with calls still running (drainTimeout)",
+                                    child.tenant().name()));
+            Mono.firstWithSignal(child.tenant().activity().whenNoCalls(), child.onClose(), overdue.then())
+                    .subscribe(null, null, child::close);
+        }
+        return allGone;
+    }
+
+    public List<BridgeStatus.Child> status() {
+        return slots.occupants().stream()
+                .map(child -> child.status(spares.contains(child)))
+                .toList();
+    }
+
+    /** A process did start, but it could not be brought to serve. */
+    public void noteFailedLaunch() {
+        launcher.noteFailure();
+    }
+
+    public boolean lastLaunchFailed() {
+        return launcher.lastFailed();
+    }
+
+    /** A spare gives way first, and then the child whose clients have been gone for longest. */
+    private Optional<Child> chooseToDisplace(List<Child> running) {
+        return spares.giveUpOne()
+                .or(() -> running.stream()
+                        .filter(child -> child.tenant().kind() != Tenant.Kind.EVERYBODY)
+                        .filter(child -> child.tenant().activity().isAbandoned())
+                        .max(Comparator.comparing(
+                                child -> child.tenant().activity().abandonedFor())));
+    }
+}

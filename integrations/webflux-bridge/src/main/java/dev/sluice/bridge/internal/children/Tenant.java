@@ -1,0 +1,27 @@
+package dev.sluice.bridge.internal.children;
+
+import dev.sluice.bridge.internal.limits.Activity;
+import java.security.Principal;
+import java.util.Optional;
+import java.util.function.Supplier;
+
+/**
+ * Whom a child works for.
+ *
+ * @param name what the log and the status call the child; it never holds a session's id
+ * @param principal asked at each launch, so that a restarted child gets the user's current credentials
+ */
+public record Tenant(Kind kind, String name, Supplier<Optional<Principal>> principal, Activity activity) {
+
+    /** A child of a session ends with that session. The others are restarted when they exit. */
+    public enum Kind {
+        SESSION,
+        PRINCIPAL,
+        EVERYBODY
+    }
+
+    /** The principal's name, for the status. */
+    Optional<String> principalName() {
+        return principal.get().map(Principal::getName);
+    }
+}

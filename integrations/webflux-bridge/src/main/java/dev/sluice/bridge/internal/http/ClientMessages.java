@@ -1,0 +1,121 @@
+package dev.sluice.bridge.internal.http;
+
+import dev.sluice.bridge.internal.children.Message;
+import dev.sluice.bridge.internal.limits.Budget;
+import dev.sluice.bridge.internal.protocol.Mcp;
+import dev.sluice.bridge.internal.protocol.Refusal;
+import dev.sluice.transport.JsonLines;
+import dev.sluice.transport.JsonRpc;
+import dev.sluice.transport.MalformedLineException;
+import java.math.BigDecimal;
+import java.nio.ByteBuffer;
+import java.util.Set;
+import tools.jackson.databind.JsonNode;
+import tools.jackson.databind.node.MissingNode;
+import tools.jackson.databind.node.ObjectNode;
+
+/**
+ * Turns the body of a POST into a message. Servers drop a malformed message without a word, which leaves its client
+ * waiting. So what has a clear meaning is cleaned, and the rest is refused at once.
+ */
+final class ClientMessages {
+
+    private static final Set<String> MEMBERS = Set.of("jsonrpc", "id", "method", "params", "result", "error");
+
+    private ClientMessages() {}
+
+    /** Parses and cleans the body, or throws a {@link Refusal}. The caller must release the message. */
+    static Message parse(ByteBuffer body, Budget budget) {
+        Budget.Lease lease = budget.lease();
+        try {
+            lease.reserve(TreeWeight.of(body));
+            return Message.fromClient(clean(decode(body)), body.remaining(), lease);
+        } catch (RuntimeException | Error e) {
+            lease.close();
+            throw e;
+        }
+    }
+
+    /** Throws a {@link Refusal} unless the message is a well-formed request, notification or response. */
+    static void requireValid(Message message) {
+        JsonNode json = message.json();
+        require(Mcp.text(json.path("jsonrpc")).equals("2.0"), "The member jsonrpc must be \"2.0\"");
+        if (json.has("method")) {
+            requireValidCall(message);
+        } else {
+            requireValidResponse(json);
+        }
+    }
+
+    /** The id for an answer: the missing node unless this is a request with a valid one. */
+    static JsonNode idForAnswer(Message message) {
+        return message.kind() != JsonRpc.Kind.RESPONSE && isId(message.id()) ? message.id() : MissingNode.getInstance();
+    }
+
+    private static ObjectNode decode(ByteBuffer body) {
+        try {
+            return (ObjectNode) JsonLines.decode(body);
+        } catch (MalformedLineException e) {
+            throw Refusal.badRequest(e.code(), "The body must be one JSON-RPC message. " + e.getMessage(), null);
+        }
+    }
+
+    /** Many serializers write null for a member that they mean to leave out. */
+    private static ObjectNode clean(ObjectNode json) {
+        json.properties()
+                .removeIf(member -> !MEMBERS.contains(member.getKey())
+                        || (member.getValue().isNull() && !member.getKey().equals("id")));
+        removeIfNull(json.path("params"), Mcp.META);
+        removeIfNull(Mcp.meta(json), Mcp.PROGRESS_TOKEN);
+        removeIfNull(json.path("result"), Mcp.META);
+        return json;
+    }
+
+    private static void removeIfNull(JsonNode parent, String member) {
+        if (parent instanceof ObjectNode object && object.path(member).isNull()) {
+            object.remove(member);
+        }
+    }
+
+    private static void requireValidCall(Message message) {
+        JsonNode json = message.json();
+        JsonNode meta = Mcp.meta(json);
+        require(
+                !message.method().isEmpty() && !json.has("result") && !json.has("error"),
+                "The method must be a name, and comes with no result or error");
+        require(message.id().isMissingNode() || isId(message.id()), "The id must be a string or an integer");
+        require(!json.has("params") || message.params().isObject(), "The params must be an object");
+        require(meta.isMissingNode() || meta.isObject(), "params._meta must be an object");
+        require(
+                !meta.has(Mcp.PROGRESS_TOKEN) || isId(meta.path(Mcp.PROGRESS_TOKEN)),
+                "The progressToken must be a string or an integer");
+        require(
+                !meta.has(Mcp.RELATED_TASK_KEY)
+                        || meta.path(Mcp.RELATED_TASK_KEY).path("taskId").isString(),
+                Mcp.RELATED_TASK_KEY + " needs the string taskId");
+    }
+
+    private static void requireValidResponse(JsonNode json) {
+        JsonNode error = json.path("error");
+        require(
+                json.has("result") ? error.isMissingNode() && isId(json.path("id")) : !error.isMissingNode(),
+                "A message needs a method, or else an id and either a result or an error");
+        require(!json.has("result") || json.path("result").isObject(), "The result must be an object");
+        require(
+                error.isMissingNode()
+                        || (error.path("code").isIntegralNumber()
+                                && error.path("message").isString()),
+                "An error needs an integer code and a string message");
+    }
+
+    private static boolean isId(JsonNode node) {
+        Object key = JsonRpc.key(node);
+        return key != null && !(key instanceof BigDecimal number && number.scale() > 0);
+    }
+
+    private static void require(boolean holds, String otherwise) {
+        if (!holds) {
+            throw Refusal.badRequest(otherwise);
+        }
+    }
+}

@@ -1,0 +1,94 @@
+package dev.sluice.bridge.internal.http;
+
+import dev.sluice.bridge.internal.limits.Options;
+import dev.sluice.bridge.internal.protocol.Mcp;
+import dev.sluice.bridge.internal.protocol.Refusal;
+import dev.sluice.bridge.internal.protocol.Refusal.Reason;
+import dev.sluice.transport.JsonLines;
+import java.util.List;
+import org.springframework.http.HttpHeaders;
+import org.springframework.http.InvalidMediaTypeException;
+import org.springframework.http.MediaType;
+import org.springframework.web.reactive.function.server.ServerRequest;
+
+/**
+ * Checks that need only the headers. Each throws a {@link Refusal}. Headers are read through {@link
+ * ServerRequest.Headers}, since the getters of {@link HttpHeaders} differ in binary form between Spring 6 and 7.
+ */
+final class HttpChecks {
+
+    private HttpChecks() {}
+
+    /** Guards against DNS rebinding. It reads the header, since a page can change the URI with X-Forwarded-Host. */
+    static void requireAllowedAddress(ServerRequest request, Options options) {
+        List<String> hosts = request.headers().header(HttpHeaders.HOST);
+        for (String host :
+                hosts.isEmpty() ? List.of(String.valueOf(request.uri().getRawAuthority())) : hosts) {
+            if (!options.allowedHosts().allows(host)) {
+                throw new Refusal(
+                        Reason.ADDRESS_NOT_ALLOWED,
+                        "The host " + JsonLines.quote(host) + " is not allowed (allowedHosts)");
+            }
+        }
+        for (String origin : request.headers().header(HttpHeaders.ORIGIN)) {
+            if (!options.allowedOrigins().allows(origin)) {
+                throw new Refusal(
+                        Reason.ADDRESS_NOT_ALLOWED,
+                        "The origin " + JsonLines.quote(origin) + " is not allowed (allowedOrigins)");
+            }
+        }
+    }
+
+    /** This also stops a page's form, which can post to any origin but not with this type. */
+    static void requireJsonBody(ServerRequest request) {
+        List<MediaType> types = mediaTypes(request, HttpHeaders.CONTENT_TYPE);
+        if (types.size() != 1 || !MediaType.APPLICATION_JSON.equalsTypeAndSubtype(types.get(0))) {
+            throw new Refusal(Reason.BAD_REQUEST, 415, "Content-Type must be application/json");
+        }
+    }
+
+    /** Requires that the client takes JSON, and returns whether it takes an event stream too. */
+    static boolean requireAcceptsJson(ServerRequest request) {
+        List<MediaType> accepted = mediaTypes(request, HttpHeaders.ACCEPT);
+        if (!isAccepted(MediaType.APPLICATION_JSON, accepted)) {
+            throw notAccepted(MediaType.APPLICATION_JSON);
+        }
+        return isAccepted(MediaType.TEXT_EVENT_STREAM, accepted);
+    }
+
+    static void requireAcceptsEvents(ServerRequest request) {
+        if (!isAccepted(MediaType.TEXT_EVENT_STREAM, mediaTypes(request, HttpHeaders.ACCEPT))) {
+            throw notAccepted(MediaType.TEXT_EVENT_STREAM);
+        }
+    }
+
+    static void requireKnownVersion(ServerRequest request) {
+        for (String version : request.headers().header(Mcp.VERSION_HEADER)) {
+            if (!Mcp.isKnownVersion(version)) {
+                throw Refusal.badRequest("Unknown MCP-Protocol-Version " + JsonLines.quote(version) + ". Known are "
+                        + String.join(", ", Mcp.SESSION_VERSIONS) + " and " + Mcp.STATELESS_VERSION);
+            }
+        }
+    }
+
+    private static boolean isAccepted(MediaType type, List<MediaType> accepted) {
+        for (MediaType range : accepted) {
+            if (range.includes(type) && range.getQualityValue() > 0) {
+                return true;
+            }
+        }
+        return accepted.isEmpty();
+    }
+
+    private static Refusal notAccepted(MediaType type) {
+        return new Refusal(Reason.BAD_REQUEST, 406, "Accept must include " + type);
+    }
+
+    private static List<MediaType> mediaTypes(ServerRequest request, String header) {
+        try {
+            return MediaType.parseMediaTypes(request.headers().header(header));
+        } catch (InvalidMediaTypeException e) {
+            throw Refusal.badRequest("The " + header + " header is malformed");
+        }
+    }
+}

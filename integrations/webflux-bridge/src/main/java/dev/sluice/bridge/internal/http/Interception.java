@@ -1,0 +1,102 @@
+package dev.sluice.bridge.internal.http;
+
+import dev.sluice.bridge.internal.children.Caller;
+import dev.sluice.bridge.internal.children.Message;
+import dev.sluice.bridge.internal.children.Server;
+import dev.sluice.bridge.internal.protocol.Envelopes;
+import dev.sluice.bridge.internal.protocol.Mcp;
+import dev.sluice.bridge.internal.protocol.Refusal;
+import dev.sluice.bridge.internal.sharing.User;
+import dev.sluice.transport.Interceptor;
+import dev.sluice.transport.JsonRpc;
+import dev.sluice.transport.JsonRpcException;
+import java.security.Principal;
+import java.util.List;
+import org.jspecify.annotations.Nullable;
+import org.springframework.web.reactive.function.server.ServerRequest;
+import reactor.core.publisher.Mono;
+import reactor.util.context.Context;
+import reactor.util.context.ContextView;
+import tools.jackson.databind.JsonNode;
+import tools.jackson.databind.node.ObjectNode;
+
+/** Runs the bridge's interceptors around each client request. With none, a request goes straight to its server. */
+final class Interception {
+
+    private final @Nullable Interceptor chain;
+
+    Interception(List<Interceptor> interceptors) {
+        this.chain = interceptors.isEmpty() ? null : Interceptor.chain(interceptors);
+    }
+
+    /** The HTTP request's own context, with the request and its principal added for the interceptors. */
+    Context contextFor(ContextView httpContext, ServerRequest request, User user) {
+        Context context = Context.of(httpContext);
+        if (chain == null) {
+            return context;
+        }
+        Context withRequest = context.put(ServerRequest.class, request);
+        return user.principal()
+                .map(principal -> withRequest.put(Principal.class, principal))
+                .orElse(withRequest);
+    }
+
+    /** Some servers run a method even if it comes with no id, which would be a way round the interceptors. */
+    void requireNoDisguisedRequest(Message message) {
+        if (chain != null
+                && message.kind() == JsonRpc.Kind.NOTIFICATION
+                && !message.method().startsWith("notifications/")) {
+            throw Refusal.badRequest(
+                    "A request needs an id, and the method of a notification starts with notifications/");
+        }
+    }
+
+    /** Gives the whole response. The interceptors keep the request, and the server gets a copy. */
+    Mono<JsonNode> call(Server server, Message request, Caller caller, boolean stateless) {
+        if (chain == null) {
+            return server.call(request, caller);
+        }
+        JsonNode params = request.params().isObject() ? request.params() : Envelopes.object();
+        Interceptor.Request original =
+                new Interceptor.Request(Interceptor.Direction.FORWARDED, request.id(), request.method(), params);
+        return chain.intercept(
+                        original,
+                        passed -> Mono.defer(() -> server.call(toMessage(passed, original, request), caller))
+                                .onErrorMap(Refusal.class, Refusal::toException)
+                                .map(Interception::resultOf))
+                .map(result -> stateless ? withStatelessMembers(request.method(), result) : result)
+                .<JsonNode>map(result -> Envelopes.result(request.id(), result))
+                .onErrorResume(JsonRpcException.class, error -> toResponse(request.id(), error));
+    }
+
+    @SuppressWarnings("ReferenceEquality") // Comparing the trees would cost as much as the copy that it saves.
+    private static Message toMessage(Interceptor.Request passed, Interceptor.Request original, Message request) {
+        return passed.params() == original.params() && passed.method().equals(original.method())
+                ? request.copy()
+                : request.copyWith(passed.method(), passed.params());
+    }
+
+    private static JsonNode resultOf(JsonNode response) {
+        if (!Mcp.isError(response)) {
+            return response.has("result") ? response.get("result") : Envelopes.object();
+        }
+        JsonNode error = response.path("error");
+        throw new JsonRpcException(
+                error.path("code").intValue(JsonRpcException.INTERNAL_ERROR),
+                Mcp.text(error.path("message")),
+                error.get("data"));
+    }
+
+    /** An interceptor that answers by itself need not know the client's era. Its result may be a shared constant. */
+    private static JsonNode withStatelessMembers(String method, JsonNode result) {
+        return result instanceof ObjectNode && !result.has(Mcp.RESULT_TYPE)
+                ? Envelopes.completeForStateless(method, Envelopes.shallowCopy(result))
+                : result;
+    }
+
+    private static Mono<JsonNode> toResponse(JsonNode id, JsonRpcException error) {
+        return error.getCause() instanceof Refusal refusal
+                ? Mono.error(refusal)
+                : Mono.just(Envelopes.error(id, error.code(), error.message(), error.data()));
+    }
+}

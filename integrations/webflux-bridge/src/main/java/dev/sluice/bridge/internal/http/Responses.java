@@ -1,0 +1,145 @@
+package dev.sluice.bridge.internal.http;
+
+import dev.sluice.bridge.internal.limits.Budget;
+import dev.sluice.bridge.internal.limits.Facilities;
+import dev.sluice.bridge.internal.protocol.Refusal;
+import dev.sluice.transport.JsonLines;
+import java.io.IOException;
+import java.nio.ByteBuffer;
+import org.springframework.core.io.buffer.DataBuffer;
+import org.springframework.http.HttpHeaders;
+import org.springframework.http.MediaType;
+import org.springframework.http.server.reactive.ServerHttpResponse;
+import org.springframework.http.server.reactive.ServerHttpResponseDecorator;
+import org.springframework.util.ClassUtils;
+import org.springframework.web.reactive.function.server.ServerResponse;
+import reactor.core.publisher.Flux;
+import reactor.core.publisher.Mono;
+import reactor.core.publisher.Sinks;
+import reactor.netty.Connection;
+import tools.jackson.databind.JsonNode;
+
+/** Writes response bodies as bytes, so that the app's codecs and their settings cannot alter a message. */
+final class Responses {
+
+    private static final String RETRY_AFTER_SECONDS = "5";
+    private static final boolean ON_REACTOR_NETTY =
+            ClassUtils.isPresent("reactor.netty.Connection", Responses.class.getClassLoader());
+
+    private final Facilities facilities;
+
+    Responses(Facilities facilities) {
+        this.facilities = facilities;
+    }
+
+    /** Any failure but a refusal is a fault of the bridge or of an interceptor. It is logged and not shown. */
+    Refusal toRefusal(Throwable failure) {
+        if (failure instanceof Refusal refusal) {
+            return refusal;
+        }
+        facilities.log().error("Could not handle a request", failure);
+        return Refusal.internalError();
+    }
+
+    /** Counts the refusal, and answers with it. */
+    Mono<ServerResponse> refuse(Refusal refusal, JsonNode id) {
+        facilities.counters().count(refusal);
+        ServerResponse.BodyBuilder head = ServerResponse.status(refusal.status());
+        switch (refusal.status()) {
+            case 401 -> head.header(HttpHeaders.WWW_AUTHENTICATE, "Bearer");
+            case 405 -> head.header(HttpHeaders.ALLOW, "GET, POST, DELETE");
+            case 429, 503 -> head.header(HttpHeaders.RETRY_AFTER, RETRY_AFTER_SECONDS);
+            default -> {}
+        }
+        return json(head, JsonLines.encode(refusal.toResponse(id)));
+    }
+
+    Mono<ServerResponse> json(ServerResponse.BodyBuilder head, ByteBuffer body) {
+        return head.build((exchange, context) -> {
+            ServerHttpResponse response = exchange.getResponse();
+            int length = body.remaining();
+            response.getHeaders().set(HttpHeaders.CONTENT_TYPE, MediaType.APPLICATION_JSON_VALUE);
+            response.getHeaders().setContentLength(length);
+            DataBuffer buffer = response.bufferFactory().wrap(body);
+            return length <= Budget.SMALL_BYTES
+                    ? response.writeWith(Mono.just(buffer))
+                    : new LargeBody(response).write(buffer);
+        });
+    }
+
+    Mono<ServerResponse> events(ServerResponse.BodyBuilder head, EventStream stream) {
+        return head.contentType(MediaType.TEXT_EVENT_STREAM)
+                .header(HttpHeaders.CACHE_CONTROL, "no-cache")
+                .header("X-Accel-Buffering", "no")
+                .build((exchange, context) -> {
+                    ServerHttpResponse response = exchange.getResponse();
+                    return response.writeAndFlushWith(stream.chunks(() -> hangUp(response))
+                            .map(chunk -> Mono.just(response.bufferFactory().wrap(chunk))));
+                });
+    }
+
+    private static boolean hangUp(ServerHttpResponse response) {
+        return ON_REACTOR_NETTY && Netty.hangUp(response);
+    }
+
+    /** A JSON body that may not fit the socket's buffer. It counts against the budget until the client has taken it. */
+    private final class LargeBody implements Budget.Backlog {
+
+        private final ServerHttpResponse response;
+        private final long since = facilities.options().now();
+        private final Budget.Lease lease = facilities.budget().lease(this);
+        private final Sinks.Empty<Void> cut = Sinks.empty();
+
+        LargeBody(ServerHttpResponse response) {
+            this.response = response;
+        }
+
+        /** The body is a Flux, since Reactor Netty reports a Mono as written before the socket has taken it. */
+        Mono<Void> write(DataBuffer body) {
+            int bytes = body.readableByteCount();
+            return Mono.firstWithSignal(
+                            cut.asMono(), response.writeWith(Flux.just(body).hide()))
+                    .doFirst(() -> {
+                        lease.add(bytes);
+                        facilities.budget().cutToFit();
+                    })
+                    .doFinally(signal -> lease.close());
+        }
+
+        @Override
+        public long waitingSince() {
+            return since;
+        }
+
+        @Override
+        public void cut() {
+            facilities.log().warn("Closing a response that is unread, since memory is short (maxBufferedBytes)");
+            lease.close();
+            if (!hangUp(response)) {
+                cut.tryEmitError(new IOException("The client reads too slowly"));
+            }
+        }
+    }
+
+    /** Loaded only where Reactor Netty is. */
+    private static final class Netty {
+
+        private Netty() {}
+
+        /** A failed body is not enough here: Reactor Netty would first wait for the client to read what was written. */
+        @SuppressWarnings("FutureReturnValueIgnored") // The close shows as a cancel of the body.
+        static boolean hangUp(ServerHttpResponse response) {
+            Object nativeResponse;
+            try {
+                nativeResponse = ServerHttpResponseDecorator.getNativeResponse(response);
+            } catch (IllegalArgumentException | IllegalStateException notBackedByAServer) {
+                return false;
+            }
+            if (nativeResponse instanceof Connection connection) {
+                connection.channel().close();
+                return true;
+            }
+            return false;
+        }
+    }
+}

@@ -1,0 +1,130 @@
+package dev.sluice.bridge.internal.http;
+
+import dev.sluice.bridge.internal.children.Caller;
+import dev.sluice.bridge.internal.children.Message;
+import dev.sluice.bridge.internal.children.Server;
+import dev.sluice.bridge.internal.protocol.Envelopes;
+import dev.sluice.bridge.internal.protocol.Mcp;
+import dev.sluice.bridge.internal.protocol.Refusal;
+import dev.sluice.bridge.internal.sharing.SharedChild;
+import dev.sluice.bridge.internal.sharing.SharedServer;
+import dev.sluice.bridge.internal.sharing.SharedServers;
+import dev.sluice.transport.JsonLines;
+import dev.sluice.transport.JsonRpc;
+import dev.sluice.transport.JsonRpcException;
+import java.util.List;
+import org.springframework.web.reactive.function.server.ServerResponse;
+import reactor.core.publisher.Mono;
+import tools.jackson.databind.JsonNode;
+import tools.jackson.databind.node.ObjectNode;
+
+/** Streamable HTTP as revision 2026-07-28 has it: there are no sessions, and each request goes to a shared child. */
+final class StatelessRequests {
+
+    private final SharedServers servers;
+    private final Exchanges exchanges;
+    private final Interception interception;
+
+    StatelessRequests(SharedServers servers, Exchanges exchanges, Interception interception) {
+        this.servers = servers;
+        this.exchanges = exchanges;
+        this.interception = interception;
+    }
+
+    /** Whether the message is of this era. The body comes first, so that a client cannot avoid the header checks. */
+    static boolean claims(Incoming incoming, Message message) {
+        JsonNode version = Mcp.meta(message.json()).path(Mcp.VERSION_KEY);
+        if (!version.isMissingNode() && !Mcp.SESSION_VERSIONS.contains(Mcp.text(version))) {
+            return true;
+        }
+        return Mcp.STATELESS_VERSION.equals(incoming.header(Mcp.VERSION_HEADER))
+                && incoming.header(Mcp.SESSION_HEADER) == null
+                && (!message.method().equals(Mcp.INITIALIZE) || !version.isMissingNode());
+    }
+
+    /** Releases the message in the end, unless it throws a {@link Refusal}. */
+    Mono<ServerResponse> post(Incoming incoming, Message message) {
+        if (message.kind() == JsonRpc.Kind.RESPONSE) {
+            throw Refusal.badRequest("In revision " + Mcp.STATELESS_VERSION + " a client sends no responses");
+        }
+        if (message.kind() == JsonRpc.Kind.NOTIFICATION) {
+            // A client cancels by closing its stream, so a notification could only name another client's request.
+            message.release();
+            return ServerResponse.accepted().build();
+        }
+        if (!exchanges.facilities().options().sharedChild()) {
+            throw Refusal.needsSession();
+        }
+        exchanges.requireNotStopping();
+        SharedServer server = servers.of(incoming.user());
+        // The era comes first, since any error of this revision would keep a client from falling back.
+        return Exchange.stateless(incoming, message, server.activity(), exchanges)
+                .run(caller -> server.child().flatMap(child -> serve(child, incoming, message, caller)));
+    }
+
+    private Mono<JsonNode> serve(SharedChild child, Incoming incoming, Message request, Caller caller) {
+        String version = requireMeta(request.json());
+        MirroredHeaders headers = new MirroredHeaders(incoming.request().headers());
+        headers.checkVersion(version);
+        requireSupported(version, child.versions());
+        headers.checkMethodAndName(request.json());
+        if (Mcp.opensSubscription(request.method())) {
+            HttpChecks.requireAcceptsEvents(incoming.request());
+        }
+        Server checked = (passed, sameCaller) ->
+                checkArguments(child, request, headers).then(Mono.defer(() -> forward(child, passed, sameCaller)));
+        return interception.call(checked, request, caller, true);
+    }
+
+    /**
+     * The headers are checked against what the client sent, whatever an interceptor has made of it. They are checked
+     * after the interceptors, so that a mismatch does not give a hidden tool away.
+     */
+    private static Mono<Void> checkArguments(SharedChild child, Message request, MirroredHeaders headers) {
+        if (!request.method().equals(Mcp.CALL_TOOL)) {
+            return Mono.empty();
+        }
+        return child.tools()
+                .listFor(request.params())
+                .doOnNext(tools -> tools.forEachMirror(request.params(), headers::check))
+                .then();
+    }
+
+    private static Mono<JsonNode> forward(SharedChild child, Message request, Caller caller) {
+        if (request.method().equals(Mcp.INITIALIZE)) {
+            // A child of both eras would accept it, and would then be one client's session.
+            String why = "Revision " + Mcp.STATELESS_VERSION + " has no initialize. To open a session, leave out _meta";
+            return Mono.just(Envelopes.error(request.id(), JsonRpcException.METHOD_NOT_FOUND, why));
+        }
+        if (request.method().equals(Mcp.LIST_TOOLS)) {
+            // This client is about to learn the tools as they are now, and its headers will follow that.
+            child.tools().invalidate();
+        }
+        return child.server().call(request, caller);
+    }
+
+    /** Returns the version. */
+    private static String requireMeta(JsonNode request) {
+        JsonNode meta = Mcp.meta(request);
+        if (!meta.path(Mcp.VERSION_KEY).isString()) {
+            throw missingMeta("the string " + Mcp.VERSION_KEY);
+        }
+        if (!meta.path(Mcp.CAPABILITIES_KEY).isObject()) {
+            throw missingMeta("the object " + Mcp.CAPABILITIES_KEY);
+        }
+        return meta.path(Mcp.VERSION_KEY).stringValue();
+    }
+
+    private static Refusal missingMeta(String what) {
+        return Refusal.badRequest(JsonRpcException.INVALID_PARAMS, "params._meta needs " + what, null);
+    }
+
+    private static void requireSupported(String version, List<String> supported) {
+        if (!version.equals(Mcp.STATELESS_VERSION) || !supported.contains(version)) {
+            ObjectNode data = Envelopes.object().put("requested", version);
+            supported.forEach(data.putArray("supported")::add);
+            String why = "Unsupported protocol version " + JsonLines.quote(version);
+            throw Refusal.badRequest(Mcp.UNSUPPORTED_VERSION, why, data);
+        }
+    }
+}

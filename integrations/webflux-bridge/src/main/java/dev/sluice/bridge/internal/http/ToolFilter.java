@@ -1,0 +1,63 @@
+package dev.sluice.bridge.internal.http;
+
+import dev.sluice.bridge.internal.protocol.Envelopes;
+import dev.sluice.bridge.internal.protocol.Mcp;
+import dev.sluice.transport.Interceptor;
+import dev.sluice.transport.JsonLines;
+import dev.sluice.transport.JsonRpcException;
+import java.util.Set;
+import java.util.function.Function;
+import org.jspecify.annotations.Nullable;
+import reactor.core.publisher.Mono;
+import tools.jackson.databind.JsonNode;
+import tools.jackson.databind.node.ArrayNode;
+import tools.jackson.databind.node.ObjectNode;
+
+/**
+ * Leaves tools out of {@code tools/list}, and answers a call to one as a server answers a call to a tool that it lacks.
+ *
+ * @param shown the only tools that clients may see, or null for all
+ * @param hidden the tools that clients may not see, even if they are among the shown
+ */
+public record ToolFilter(@Nullable Set<String> shown, Set<String> hidden) implements Interceptor {
+
+    private static final String NAME = "name";
+
+    @Override
+    public Mono<JsonNode> intercept(Request request, Function<Request, Mono<JsonNode>> next) {
+        if (request.method().equals(Mcp.LIST_TOOLS)) {
+            return next.apply(request).map(this::withVisibleTools);
+        }
+        if (request.method().equals(Mcp.CALL_TOOL) && !mayCall(request.params())) {
+            String name = JsonLines.quote(Mcp.text(request.params().path(NAME)));
+            return Mono.error(new JsonRpcException(JsonRpcException.INVALID_PARAMS, "Unknown tool: " + name));
+        }
+        return next.apply(request);
+    }
+
+    /** Some JSON libraries match members without regard to case, and would take the tool's name from "Name". */
+    private boolean mayCall(JsonNode params) {
+        return isVisible(params.path(NAME))
+                && params.propertyNames().stream()
+                                .filter(NAME::equalsIgnoreCase)
+                                .count()
+                        == 1;
+    }
+
+    /** A name must be a string, since JavaScript would look {@code ["secret"]} up as {@code "secret"}. */
+    private boolean isVisible(JsonNode name) {
+        return name.isString()
+                && !hidden.contains(name.stringValue())
+                && (shown == null || shown.contains(name.stringValue()));
+    }
+
+    private JsonNode withVisibleTools(JsonNode result) {
+        ObjectNode filtered = Envelopes.shallowCopy(result);
+        ArrayNode visible = filtered.putArray("tools");
+        result.path("tools")
+                .valueStream()
+                .filter(tool -> isVisible(tool.path(NAME)))
+                .forEach(visible::add);
+        return filtered;
+    }
+}

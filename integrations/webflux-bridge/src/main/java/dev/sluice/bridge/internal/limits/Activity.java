@@ -1,0 +1,161 @@
+package dev.sluice.bridge.internal.limits;
+
+import java.time.Duration;
+import java.util.function.BooleanSupplier;
+import org.jspecify.annotations.Nullable;
+import reactor.core.publisher.Mono;
+import reactor.core.publisher.Sinks;
+
+/**
+ * What clients are doing with one session or one shared child. It answers two questions:
+ *
+ * <ul>
+ *   <li><b>Is it idle?</b> No client waits for a call, and no message has passed. An open GET stream does not reset
+ *       this timer, since clients reopen theirs for ever, with no user there.
+ *   <li><b>Is it abandoned?</b> No client has a call or a stream open, and none has sent anything.
+ * </ul>
+ *
+ * <p>A live task prevents both. What happens in a session also counts for the shared child that serves it.
+ */
+public final class Activity {
+
+    private final Options options;
+    private final @Nullable Activity parent;
+    private volatile BooleanSupplier hasLiveTask = () -> false;
+
+    // Guarded by this.
+    private int runningCalls;
+    private int waitingClients;
+    private int openStreams;
+    private int sessions;
+    private long lastUse;
+    private long lastPresence;
+    private Sinks.@Nullable Empty<Void> noCalls;
+
+    public Activity(Options options) {
+        this(options, null);
+    }
+
+    private Activity(Options options, @Nullable Activity parent) {
+        this.options = options;
+        this.parent = parent;
+        this.lastUse = options.now();
+        this.lastPresence = lastUse;
+    }
+
+    /** The activity of a session that this one's child serves. It counts as one until {@link #sessionEnded()}. */
+    public synchronized Activity newSession() {
+        sessions++;
+        return new Activity(options, this);
+    }
+
+    public void sessionEnded() {
+        if (parent != null) {
+            parent.forgetSession();
+        }
+    }
+
+    public synchronized boolean hasSessions() {
+        return sessions > 0;
+    }
+
+    public void watchTasks(BooleanSupplier anyLive) {
+        hasLiveTask = anyLive;
+    }
+
+    public void callBegan() {
+        change(1, 1, 0, true);
+    }
+
+    /** The call goes on, but nobody waits for it. */
+    public void clientLeftCall() {
+        change(0, -1, 0, true);
+    }
+
+    public void callEnded(boolean clientWaited) {
+        change(-1, clientWaited ? -1 : 0, 0, true);
+    }
+
+    public void streamOpened() {
+        change(0, 0, 1, false);
+    }
+
+    public void streamClosed() {
+        change(0, 0, -1, false);
+    }
+
+    public void clientSentMessage() {
+        change(0, 0, 0, true);
+    }
+
+    public void serverSentMessage() {
+        synchronized (this) {
+            lastUse = options.now();
+        }
+        if (parent != null) {
+            parent.serverSentMessage();
+        }
+    }
+
+    public synchronized int runningCalls() {
+        return runningCalls;
+    }
+
+    public synchronized int openStreams() {
+        return openStreams;
+    }
+
+    public synchronized Duration idleFor() {
+        return waitingClients > 0 || hasLiveTask.getAsBoolean() ? Duration.ZERO : since(lastUse);
+    }
+
+    public boolean isIdle() {
+        return idleFor().compareTo(options.idleTimeout()) >= 0;
+    }
+
+    public synchronized Duration abandonedFor() {
+        return waitingClients + openStreams > 0 || hasLiveTask.getAsBoolean() ? Duration.ZERO : since(lastPresence);
+    }
+
+    public boolean isAbandoned() {
+        return abandonedFor().compareTo(options.abandonedAfter()) >= 0;
+    }
+
+    /** Completes as soon as no call is running. */
+    public synchronized Mono<Void> whenNoCalls() {
+        if (runningCalls == 0) {
+            return Mono.empty();
+        }
+        noCalls = noCalls == null ? Sinks.empty() : noCalls;
+        return noCalls.asMono();
+    }
+
+    private void change(int calls, int clients, int streams, boolean isUse) {
+        Sinks.Empty<Void> reached = null;
+        synchronized (this) {
+            runningCalls += calls;
+            waitingClients += clients;
+            openStreams += streams;
+            lastPresence = options.now();
+            lastUse = isUse ? lastPresence : lastUse;
+            if (runningCalls == 0) {
+                reached = noCalls;
+                noCalls = null;
+            }
+        }
+        if (reached != null) {
+            reached.tryEmitEmpty().orThrow();
+        }
+        if (parent != null) {
+            parent.change(calls, clients, streams, isUse);
+        }
+    }
+
+    private synchronized void forgetSession() {
+        sessions--;
+    }
+
+    private Duration since(long nanos) {
+        return Duration.ofNanos(options.now() - nanos);
+    }
+}

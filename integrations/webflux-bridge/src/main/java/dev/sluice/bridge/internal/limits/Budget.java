@@ -1,0 +1,205 @@
+package dev.sluice.bridge.internal.limits;
+
+import dev.sluice.bridge.internal.protocol.Refusal;
+import dev.sluice.bridge.internal.protocol.Refusal.Reason;
+import java.time.Duration;
+import java.util.Comparator;
+import java.util.List;
+import java.util.Set;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.atomic.AtomicLong;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Counts all the bytes that one bridge holds for its clients, against {@code maxBufferedBytes}.
+ *
+ * <p>Input can be refused, so it is {@linkplain Lease#reserve reserved} first. Output cannot, since a child is never
+ * made to wait for one client. It is {@linkplain Lease#add added}, and then the clients that are furthest behind are cut
+ * off. Three marks keep one kind of use from starving the others:
+ *
+ * <pre>
+ *   0 ........................ 3/4 ......... 15/16 ....... limit
+ *     large input is let in     | output stays | small requests are let in
+ * </pre>
+ */
+public final class Budget {
+
+    /** What holds no more than this is never cut, and may use the last part of the budget. */
+    public static final int SMALL_BYTES = 16 * 1024;
+
+    /** New input displaces a backlog only once that has waited this long. A client that keeps up has none so old. */
+    private static final Duration STALLED_AFTER = Duration.ofSeconds(1);
+
+    private final Options options;
+    private final long largeInputMark;
+    private final long outputMark;
+    private final AtomicLong used = new AtomicLong();
+    private final Set<Backlog> backlogs = ConcurrentHashMap.newKeySet();
+
+    /** Bytes that wait for one client, and that can be given up at that client's cost alone. */
+    public interface Backlog {
+
+        /** Since when the client has kept the bridge waiting, by {@link Options#now()}. */
+        long waitingSince();
+
+        /** Gives the bytes up before it returns. */
+        void cut();
+    }
+
+    private record Candidate(Backlog backlog, long waitingSince) {}
+
+    public Budget(Options options) {
+        this.options = options;
+        this.largeInputMark = options.maxBufferedBytes() / 4 * 3;
+        this.outputMark = options.maxBufferedBytes() / 16 * 15;
+    }
+
+    public Lease lease() {
+        return new Lease(null);
+    }
+
+    public Lease lease(Backlog backlog) {
+        return new Lease(backlog);
+    }
+
+    public long used() {
+        return used.get();
+    }
+
+    public boolean hasRoomForOutput(long bytes) {
+        return used.get() + bytes <= outputMark;
+    }
+
+    /**
+     * Cuts backlogs, the oldest first, until the output fits. The newest is spared, so that one message of any size can
+     * pass. Call this after {@link Lease#add}, holding no lock.
+     */
+    public void cutToFit() {
+        if (hasRoomForOutput(0)) {
+            return;
+        }
+        List<Candidate> candidates = oldestFirst();
+        for (int i = 0; i < candidates.size() - 1 && !hasRoomForOutput(0); i++) {
+            cut(candidates.get(i).backlog());
+        }
+    }
+
+    public Refusal full() {
+        return new Refusal(
+                Reason.MAX_BUFFERED_BYTES,
+                "The bridge is at its limit of " + options.maxBufferedBytes() + " bytes in memory (maxBufferedBytes)");
+    }
+
+    private void take(long bytes, long mark) {
+        if (tryTake(bytes, mark)) {
+            return;
+        }
+        for (Candidate candidate : oldestFirst()) {
+            if (!options.hasPassed(STALLED_AFTER, candidate.waitingSince())) {
+                break;
+            }
+            cut(candidate.backlog());
+            if (tryTake(bytes, mark)) {
+                return;
+            }
+        }
+        throw full();
+    }
+
+    private boolean tryTake(long bytes, long mark) {
+        long before;
+        do {
+            before = used.get();
+            if (before + bytes > mark) {
+                return false;
+            }
+        } while (!used.compareAndSet(before, before + bytes));
+        return true;
+    }
+
+    /** The times are read once, since they change while the list is sorted. */
+    private List<Candidate> oldestFirst() {
+        long now = options.now();
+        return backlogs.stream()
+                .map(backlog -> new Candidate(backlog, backlog.waitingSince()))
+                .sorted(Comparator.comparingLong(candidate -> candidate.waitingSince() - now))
+                .toList();
+    }
+
+    private void cut(Backlog backlog) {
+        if (backlogs.remove(backlog)) {
+            backlog.cut();
+        }
+    }
+
+    /** One holder's part of the budget. Once it is closed it counts nothing, so a late change does no harm. */
+    public final class Lease {
+
+        private final @Nullable Backlog backlog;
+
+        // Guarded by this.
+        private long held;
+        private boolean closed;
+
+        private Lease(@Nullable Backlog backlog) {
+            this.backlog = backlog;
+        }
+
+        /** Takes bytes for a request, or throws a {@link Refusal}. It may cut backlogs, so hold no lock. */
+        public void reserve(long bytes) {
+            reserveUpTo(bytes, held() + bytes <= SMALL_BYTES ? options.maxBufferedBytes() : largeInputMark);
+        }
+
+        /** Like {@link #reserve}, for bytes that stay as long as a session. They leave room for requests. */
+        public void reserveForLong(long bytes) {
+            reserveUpTo(bytes, largeInputMark);
+        }
+
+        /** Counts bytes that cannot be refused. A negative number gives bytes back. */
+        public void add(long bytes) {
+            used.addAndGet(bytes);
+            record(bytes);
+        }
+
+        public synchronized void shrinkTo(long bytes) {
+            if (held > bytes) {
+                add(bytes - held);
+            }
+        }
+
+        public synchronized long held() {
+            return held;
+        }
+
+        public synchronized void close() {
+            shrinkTo(0);
+            closed = true;
+        }
+
+        private void reserveUpTo(long bytes, long mark) {
+            if (held() + bytes > mark) {
+                throw new Refusal(
+                        Reason.MAX_BUFFERED_BYTES,
+                        413,
+                        "The message needs about " + (held() + bytes) + " bytes of memory, and may have " + mark
+                                + " (maxBufferedBytes)");
+            }
+            take(bytes, mark);
+            record(bytes);
+        }
+
+        private synchronized void record(long bytes) {
+            if (closed) {
+                used.addAndGet(-bytes);
+                return;
+            }
+            boolean wasLarge = held > SMALL_BYTES;
+            held += bytes;
+            if (backlog != null && held > SMALL_BYTES && !wasLarge) {
+                backlogs.add(backlog);
+            } else if (backlog != null && held <= SMALL_BYTES && wasLarge) {
+                backlogs.remove(backlog);
+            }
+        }
+    }
+}

@@ -1,0 +1,71 @@
+package dev.sluice.bridge.internal.translation;
+
+import dev.sluice.bridge.internal.children.Caller;
+import dev.sluice.bridge.internal.children.Message;
+import dev.sluice.bridge.internal.protocol.Envelopes;
+import dev.sluice.bridge.internal.protocol.Mcp;
+import dev.sluice.transport.JsonRpc;
+import java.util.HashMap;
+import java.util.Map;
+import java.util.Objects;
+import reactor.core.publisher.Mono;
+import reactor.core.publisher.Sinks;
+import tools.jackson.databind.JsonNode;
+import tools.jackson.databind.node.LongNode;
+
+/** The requests that the bridge has sent to one session's client, and that wait for its responses. */
+final class Questions {
+
+    private final SessionClient client;
+
+    // Guarded by this.
+    private final Map<Object, Sinks.One<Message>> open = new HashMap<>();
+    private long lastId;
+
+    Questions(SessionClient client) {
+        this.client = client;
+    }
+
+    /** Gives the client's response. The question takes the stream of the call that it is for, if that is open. */
+    Mono<Message> ask(String method, JsonNode params, Caller caller) {
+        return Mono.defer(() -> {
+            Sinks.One<Message> answer = Sinks.one();
+            JsonNode id = register(answer);
+            send(Envelopes.request(id, method, params), caller);
+            return answer.asMono().doOnCancel(() -> withdraw(id, caller));
+        });
+    }
+
+    /** A response to no open question is ignored. */
+    void answer(Message response) {
+        Sinks.One<Message> answer;
+        synchronized (this) {
+            answer = open.remove(JsonRpc.key(response.id()));
+        }
+        if (answer != null) {
+            answer.tryEmitValue(response);
+        }
+    }
+
+    private synchronized JsonNode register(Sinks.One<Message> answer) {
+        JsonNode id = LongNode.valueOf(++lastId);
+        open.put(Objects.requireNonNull(JsonRpc.key(id)), answer);
+        return id;
+    }
+
+    /** Tells the client, which may be showing its user a form that nobody needs any more. */
+    private void withdraw(JsonNode id, Caller caller) {
+        synchronized (this) {
+            if (open.remove(JsonRpc.key(id)) == null) {
+                return;
+            }
+        }
+        send(Envelopes.notification(Mcp.CANCELLED, Envelopes.object().set("requestId", id)), caller);
+    }
+
+    private void send(JsonNode message, Caller caller) {
+        if (!caller.deliver(message)) {
+            client.send(message);
+        }
+    }
+}

@@ -1,0 +1,209 @@
+package dev.sluice.bridge;
+
+import static dev.sluice.bridge.Messages.errorMessage;
+import static dev.sluice.bridge.Messages.notification;
+import static dev.sluice.bridge.Messages.request;
+import static dev.sluice.bridge.Messages.result;
+import static dev.sluice.bridge.Messages.stateless;
+import static dev.sluice.bridge.TestBridge.PATIENCE;
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
+import static org.awaitility.Awaitility.await;
+
+import dev.sluice.bridge.ScriptedServer.Era;
+import dev.sluice.bridge.TestBridge.OpenSession;
+import java.io.UncheckedIOException;
+import java.lang.ref.WeakReference;
+import java.time.Duration;
+import java.util.List;
+import java.util.concurrent.atomic.AtomicReference;
+import java.util.stream.IntStream;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.extension.RegisterExtension;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.EnumSource;
+import tools.jackson.databind.JsonNode;
+
+/** The one limit on all the bytes that the bridge holds. */
+class BudgetTest {
+
+    private static final int MIB = 1 << 20;
+
+    @RegisterExtension
+    final TestBridge test = new TestBridge();
+
+    private static String text(int length) {
+        return "{'text':'" + "x".repeat(length) + "'}";
+    }
+
+    private long held() {
+        return test.bridge.status().bufferedBytes();
+    }
+
+    private void awaitHeldUnder(long bytes) {
+        await().atMost(PATIENCE).until(() -> held() < bytes);
+    }
+
+    private static JsonNode progress(Object token, int length) {
+        return notification("notifications/progress", "{'progressToken':%s,'message':'%s'}", token, "x".repeat(length));
+    }
+
+    @ParameterizedTest
+    @EnumSource(names = {"SESSION", "SHARED"})
+    void aSlowCallDoesNotKeepItsBody(Isolation isolation) {
+        ScriptedServer.playEachChild(test, Era.OLDER);
+        test.start(options -> options.isolation(isolation));
+        OpenSession session = test.join(null);
+        FakeChild child = test.nextChild();
+        AtomicReference<WeakReference<JsonNode>> body = new AtomicReference<>();
+        child.beforeSend = message -> body.set(new WeakReference<>(message.at("/params/text")));
+
+        Http call = session.post(request(1, "tools/call", text(MIB)));
+        JsonNode id = child.receive().get("id");
+
+        awaitHeldUnder(1000);
+        await().atMost(PATIENCE).until(() -> {
+            System.gc();
+            return body.get().get() == null;
+        });
+        child.say(result(id, "{}"));
+        assertThat(call.json()).isEqualTo(result(1, "{}"));
+    }
+
+    @Test
+    void aBodyIsWeighedAsTheTreeThatItWouldBecome() {
+        test.start(options -> options.maxBufferedBytes(4 * MIB));
+        OpenSession session = test.openSession();
+        String objects = "{},".repeat(100_000);
+
+        Http dense = session.post(request(1, "tools/call", "{'list':[" + objects + "0]}"));
+        assertThat(errorMessage(dense.refused(413, -32600))).contains("maxBufferedBytes");
+        session.call(2, "{'text':'\\\\" + objects + "'}");
+    }
+
+    @Test
+    void largeRequestsThatMustBeKeptGet503WhileSmallOnesPass() {
+        test.start(options -> options.maxBufferedBytes(4 * MIB).hideTools(List.of("secret")));
+        OpenSession session = test.openSession();
+        String large = "{'name':'open','text':'" + "x".repeat(MIB) + "'}";
+        Http kept = session.call(1, large);
+
+        Http refused = session.post(request(2, "tools/call", large));
+        assertThat(errorMessage(refused.refused(503, -32603))).contains("maxBufferedBytes");
+        session.call(3, "{'name':'open'}");
+
+        session.child().say(result(1, "{}"));
+        kept.json();
+        session.call(4, large);
+    }
+
+    @Test
+    void anUploadThatHasStalledGivesWayToANewOne() {
+        test.start(options -> options.maxBufferedBytes(4 * MIB));
+        OpenSession session = test.openSession();
+        Http stalled = test.post(" ".repeat(2 * MIB), "Content-Length", String.valueOf(2 * MIB + 1));
+        await().atMost(PATIENCE).until(() -> held() >= 2 * MIB);
+
+        test.passUntil(Duration.ofSeconds(1), () -> {
+            session.post(request(1, "tools/call", text(MIB)));
+            return !session.child().unread().isEmpty();
+        });
+        assertThat(errorMessage(stalled.refused(503, -32603))).contains("maxBufferedBytes");
+    }
+
+    @Test
+    void clientsThatStopReadingAreCutAndOneThatReadsIsNot() {
+        test.start(options -> options.maxBufferedBytes(2 * MIB));
+        FakeChild child = test.openShared();
+        JsonNode request = stateless(1, "prompts/list", "{'_meta':{'progressToken':1}}");
+        List<JsonNode> stalled = IntStream.range(0, 3)
+                .mapToObj(n -> {
+                    test.postStateless(request);
+                    return child.receive().get("id");
+                })
+                .toList();
+        Http reading = test.postStateless(request);
+        JsonNode readingId = child.receive().get("id");
+
+        for (int round = 0; round < 200 && child.unread().size() < 2; round++) {
+            test.pass(Duration.ofMillis(1));
+            stalled.forEach(id -> child.say(progress(id, 100_000)));
+            child.say(progress(readingId, 100_000));
+            assertThat(reading.next()).isEqualTo(progress(1, 100_000));
+            assertThat(held()).isLessThan(2 * MIB + 200_000);
+        }
+
+        assertThat(child.unread())
+                .hasSizeGreaterThanOrEqualTo(2)
+                .map(cancel -> cancel.at("/params/requestId"))
+                .isSubsetOf(stalled);
+        assertThat(test.log.lines()).anyMatch(line -> line.contains("maxBufferedBytes"));
+        child.say(result(readingId, text(3 * MIB)));
+        assertThat(reading.next()).isEqualTo(result(1, text(3 * MIB)));
+    }
+
+    @Test
+    void resultsThatNobodyReadsAreCutTheOldestFirst() {
+        test.start(options -> options.maxBufferedBytes(3 * MIB));
+        OpenSession session = test.openSession();
+        String large = text(MIB);
+        List<Http> calls =
+                IntStream.range(1, 5).mapToObj(id -> session.call(id, "{}")).toList();
+        for (int id = 1; id <= calls.size(); id++) {
+            test.pass(Duration.ofMillis(1));
+            session.child().say(result(id, large));
+            assertThat(calls.get(id - 1).status()).isEqualTo(200);
+        }
+
+        assertThat(held()).isLessThanOrEqualTo(3 * MIB);
+        assertThat(calls.get(3).json()).isEqualTo(result(4, large));
+        assertThatThrownBy(calls.get(0)::json).isInstanceOf(UncheckedIOException.class);
+    }
+
+    @Test
+    void aClientThatIsSlowerThanTheProgressMissesSomeAndKeepsItsResult() {
+        test.start(options -> options.maxStreamBufferBytes(MIB));
+        OpenSession session = test.openSession();
+        Http call = session.call(1, "{'_meta':{'progressToken':1}}");
+        JsonNode progress = progress(1, 50_000);
+        IntStream.range(0, 100).forEach(n -> session.child().say(progress));
+        session.child().say(result(1, "{}"));
+
+        assertThat(call.all()).hasSizeBetween(20, 100).endsWith(result(1, "{}"));
+    }
+
+    @Test
+    void progressCutsOffAClientThatHasStoppedReading() {
+        test.start(options -> options.maxStreamBufferBytes(MIB));
+        FakeChild child = test.openShared();
+        test.postStateless(stateless(1, "prompts/list", "{'_meta':{'progressToken':1}}"));
+        JsonNode id = child.receive().get("id");
+
+        for (int i = 0; i < 400 && child.unread().isEmpty(); i++) {
+            child.say(progress(id, 100_000));
+            test.pass(Duration.ofSeconds(1));
+        }
+        assertThat(child.receive("notifications/cancelled").at("/params/requestId"))
+                .isEqualTo(id);
+    }
+
+    @Test
+    void aFloodOfMessagesForNobodyIsNotAFloodOfLog() {
+        test.start();
+        FakeChild child = test.openShared();
+        IntStream.range(0, 150).forEach(n -> {
+            child.say(progress(99, 1));
+            child.say(notification("notifications/message", "{}"));
+        });
+        Http barrier = test.postStateless(stateless(1, "prompts/list", "{}"));
+        child.answer("prompts/list", "{}");
+        barrier.json();
+        assertThat(test.log.lines())
+                .filteredOn(line -> line.contains("for no open request"))
+                .hasSize(100);
+
+        test.pass(Duration.ofMinutes(1));
+        child.say(notification("notifications/message", "{}"));
+        await().atMost(PATIENCE).until(() -> test.log.lines().toString().contains("50 more messages"));
+    }
+}
