@@ -4,7 +4,6 @@ import static dev.sluice.transport.testkit.internal.Messages.note;
 import static dev.sluice.transport.testkit.internal.Messages.padded;
 import static dev.sluice.transport.testkit.internal.Messages.request;
 import static dev.sluice.transport.testkit.internal.Waits.PATIENCE;
-import static dev.sluice.transport.testkit.internal.Waits.await;
 import static dev.sluice.transport.testkit.internal.Waits.eventually;
 import static dev.sluice.transport.testkit.internal.Waits.failureOf;
 import static dev.sluice.transport.testkit.internal.Waits.resultOf;
@@ -17,7 +16,6 @@ import java.time.Duration;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CopyOnWriteArrayList;
-import java.util.concurrent.CountDownLatch;
 import java.util.concurrent.atomic.AtomicInteger;
 import java.util.function.Function;
 import java.util.stream.IntStream;
@@ -112,15 +110,13 @@ class ServerSurvivalTest extends ScriptedTransport {
                 throw new OutOfMemoryError("Java heap space");
             }
         });
-        CountDownLatch running = new CountDownLatch(3);
         out.stall();
         in.give(request(1, "ask")).give(request(2, "ask")).give(request(3, "ask"));
         serve(call -> work.asMono()
-                        .doFirst(running::countDown)
                         .thenReturn(padded(note(0), 2000)
                                 .putPOJO("pojo", call.id().intValue() == 2 ? failsTheSecondTime : 0)))
                 .subscribe();
-        await(running);
+        eventually(() -> assertThat(work.currentSubscriberCount()).isEqualTo(3));
         work.tryEmitEmpty();
 
         out.resume();

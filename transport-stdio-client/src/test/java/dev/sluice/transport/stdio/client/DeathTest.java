@@ -15,6 +15,7 @@ import dev.sluice.transport.internal.concurrent.Deadline;
 import dev.sluice.transport.testkit.internal.Recorder;
 import dev.sluice.transport.testkit.internal.RecordingLogger;
 import java.io.IOException;
+import java.util.Map;
 import java.util.concurrent.CompletableFuture;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
@@ -41,8 +42,8 @@ class DeathTest extends ChildProcessCase {
         Throwable failure = failureOfCall(connect(transport));
 
         assertThat(failure)
-                .hasMessageStartingWith("The subprocess \"sh\" exited with code 1. Its stderr ended with: ")
-                .hasMessageEndingWith("frame 999 of a deep stack\\x0AKeyError: 'API_KEY'");
+                .hasMessageStartingWith("The subprocess \"sh\" exited with code 1. Its stderr ended with:\n")
+                .hasMessageEndingWith("\n        at frame 999 of a deep stack\n    KeyError: 'API_KEY'");
         UnexpectedExit exit = transport.onUnexpectedExit().block(PATIENCE);
         assertThat(exit).isEqualTo(exitIn(failure));
         assertThat(exit.stderr().replace("\\x0A", "\n") + "\n").hasSize(4096);
@@ -166,8 +167,35 @@ class DeathTest extends ChildProcessCase {
     }
 
     @Test
-    void aGrandchildThatWasNeverSeenAndHoldsThePipesGetsAWarning() {
-        JsonRpcPeer peer = connect(sh("reply; await_file go; sleep 100 & exit 6"));
+    void helpersThatAChildLaunchedJustBeforeItCrashedAreEnded() {
+        JsonRpcPeer peer = connect(sh("read -r request; for i in 1 2 3 4 5; do sleep 100 & done; exit 6"));
+
+        assertThat(exitIn(failureOfCall(peer)).exitCode()).hasValue(6);
+
+        peer.onClose().block(PATIENCE);
+        assertNoProcessIsLeft();
+    }
+
+    @Test
+    void aDaemonInASessionOfItsOwnIsLeftAlone() {
+        JsonRpcPeer peer = connect(sh("""
+                (setsid sh -c 'touch detached; exec sleep 100' </dev/null >/dev/null 2>&1 &)
+                await_file detached
+                serve
+                """));
+        call(peer);
+
+        peer.close().block(PATIENCE);
+
+        assertThat(processes()).hasSize(1).allMatch(ProcessHandle::destroyForcibly);
+        eventually(this::assertNoProcessIsLeft);
+    }
+
+    /** A child whose whole environment is given has no variable that marks its family. */
+    @Test
+    void aGrandchildThatCannotBeFoundAndHoldsThePipesGetsAWarning() {
+        JsonRpcPeer peer =
+                connect(sh("reply; await_file go; sleep 100 & exit 6").environment(Map.of("PATH", "/usr/bin:/bin")));
         call(peer);
         // Only a reader that is inside a read keeps the JDK from closing the pipe at the exit.
         eventually(() -> assertThat(Thread.getAllStackTraces().entrySet())

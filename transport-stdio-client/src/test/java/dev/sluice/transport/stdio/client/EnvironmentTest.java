@@ -42,13 +42,25 @@ class EnvironmentTest extends ChildProcessCase {
 
         String printed = new ParentJvm(directory, "env -i " + variables, EachMode.class).awaitExit(0);
 
-        assertThat(variablesOf("allowlist")).isEqualTo(HARMLESS);
-        assertThat(variablesOf("allowlist+")).isEqualTo(merge(HARMLESS, ADDED));
-        assertThat(variablesOf("inherit")).isEqualTo(merge(HARMLESS, OTHERS));
-        assertThat(variablesOf("inherit+")).isEqualTo(merge(merge(HARMLESS, OTHERS), ADDED));
+        assertThat(besideTheMark("allowlist")).isEqualTo(HARMLESS);
+        assertThat(besideTheMark("allowlist+")).isEqualTo(merge(HARMLESS, ADDED));
+        assertThat(besideTheMark("inherit")).isEqualTo(merge(HARMLESS, OTHERS));
+        assertThat(besideTheMark("inherit+")).isEqualTo(merge(merge(HARMLESS, OTHERS), ADDED));
         assertThat(variablesOf("exact")).isEqualTo(EXACT);
         assertThat(variablesOf("exact+")).isEqualTo(merge(EXACT, ADDED));
+        assertThat(besideTheMark("passed")).isEqualTo(merge(HARMLESS, Map.of("API_KEY", "parent-secret")));
         assertThat(printed).contains("WARN", "exited with code 1").doesNotContain("secret");
+    }
+
+    @Test
+    void aFailedStartNamesTheProxyVariablesThatWereWithheldButNotTheirValues() throws Exception {
+        String variables = "env -i PATH=/usr/bin:/bin https_proxy=secret NODE_EXTRA_CA_CERTS=secret NO_PROXY=secret";
+
+        String printed = new ParentJvm(directory, variables, BehindAProxy.class).awaitExit(0);
+
+        assertThat(printed)
+                .contains("NODE_EXTRA_CA_CERTS, https_proxy", "passEnv")
+                .doesNotContain("NO_PROXY", "secret");
     }
 
     @Test
@@ -94,6 +106,12 @@ class EnvironmentTest extends ChildProcessCase {
                 .collect(Collectors.toMap(parts -> parts[0], parts -> parts[1]));
     }
 
+    private Map<String, String> besideTheMark(String child) throws IOException {
+        Map<String, String> variables = new HashMap<>(variablesOf(child));
+        assertThat(variables.remove("SLUICE_FAMILY")).isNotEmpty();
+        return variables;
+    }
+
     private static Map<String, String> merge(Map<String, String> first, Map<String, String> second) {
         Map<String, String> merged = new HashMap<>(first);
         merged.putAll(second);
@@ -122,11 +140,18 @@ class EnvironmentTest extends ChildProcessCase {
             run(added(dumping("inherit+").inheritEnvironment()));
             run(dumping("exact").environment(EXACT));
             run(added(dumping("exact+")).environment(EXACT));
+            run(dumping("passed").passEnv("API_KEY", "NOT_SET"));
         }
 
         private static StdioClientTransport.Builder added(StdioClientTransport.Builder builder) {
             ADDED.forEach(builder::env);
             return builder;
+        }
+    }
+
+    static final class BehindAProxy {
+        public static void main(String[] args) {
+            run(dumping("proxied").passEnv("NO_PROXY"));
         }
     }
 
