@@ -68,9 +68,14 @@ final class Input {
         return endedAhead;
     }
 
-    synchronized void interruptReadAhead() {
-        if (helper != null) {
-            helper.interrupt();
+    /** The interrupt closes a channel, which may block, so it is made outside the lock. */
+    void interruptReadAhead() {
+        Task reading;
+        synchronized (this) {
+            reading = helper;
+        }
+        if (reading != null) {
+            reading.interrupt();
         }
     }
 

@@ -18,6 +18,7 @@ import java.io.InputStream;
 import java.io.OutputStream;
 import java.time.Duration;
 import java.util.List;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 import reactor.core.publisher.Flux;
 import reactor.core.publisher.MonoSink;
@@ -149,12 +150,9 @@ public abstract class StreamEndpoint extends Endpoint {
         outbound.awaitEmpty(Deadline.after(BRIEFLY));
         int failed = failWaitingSends(null);
         writer.stop();
-        ReadLoop running = reader;
-        if (running != null) {
-            running.interruptRead();
-        }
-        // Closing a stream may block, so they are closed side by side.
-        List<Task> closing = resources().stream()
+        // Closing a stream may block, so they are closed side by side. An interrupt may block too: it closes a
+        // channel, and on Windows that waits for the read to return.
+        List<Task> closing = Stream.<AutoCloseable>concat(Stream.of(this::interruptRead), resources().stream())
                 .map(resource -> threads.run("release", () -> close(resource)))
                 .toList();
         Deadline limit = Deadline.after(BRIEFLY);
@@ -191,6 +189,13 @@ public abstract class StreamEndpoint extends Endpoint {
             resource.close();
         } catch (Exception e) {
             log.debug("A stream failed as it was closed", e);
+        }
+    }
+
+    private void interruptRead() {
+        ReadLoop running = reader;
+        if (running != null) {
+            running.interruptRead();
         }
     }
 

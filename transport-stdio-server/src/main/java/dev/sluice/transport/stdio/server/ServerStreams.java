@@ -5,7 +5,9 @@ import dev.sluice.transport.internal.io.ReadLoop;
 import dev.sluice.transport.internal.io.StreamEndpoint;
 import dev.sluice.transport.internal.lifecycle.Options;
 import dev.sluice.transport.internal.lifecycle.Role;
+import java.io.File;
 import java.io.FileDescriptor;
+import java.io.FileInputStream;
 import java.io.FileOutputStream;
 import java.io.InputStream;
 import java.io.OutputStream;
@@ -18,10 +20,13 @@ import org.slf4j.LoggerFactory;
 /** A server's stdin and stdout: the process's own, or substitutes. */
 final class ServerStreams extends StreamEndpoint {
 
-    /** A substitute may ignore both close and interrupt, so a read on it that lasts this long is left behind. */
+    /**
+     * A substitute may ignore both close and interrupt, and stdin on Windows does. A read on them that lasts this long
+     * is left behind.
+     */
     private static final Duration READ_PATIENCE = Duration.ofMillis(50);
 
-    /** A read on the process's own stdin ends as its channel closes, unless the thread is starved. */
+    /** A read on {@link ProcessStdin} ends as its channel closes, unless the thread is starved. */
     private static final Duration OWN_READ_PATIENCE = Duration.ofSeconds(1);
 
     private final InputStream in;
@@ -39,12 +44,18 @@ final class ServerStreams extends StreamEndpoint {
         OutputStream out = stdout == null ? ownStdout() : CheckedPrintStream.wrapIfNeeded(stdout);
         // Only now, with stdout claimed: a console appender may keep the System.out that it sees as logging starts.
         Logger log = logger == null ? LoggerFactory.getLogger(StdioServerTransport.class) : logger;
-        return new ServerStreams(options.withLogger(log), stdin == null ? new ProcessStdin() : stdin, out);
+        return new ServerStreams(options.withLogger(log), stdin == null ? ownStdin() : stdin, out);
     }
 
     static void claimStdout() {
         System.out.flush();
         System.setOut(System.err);
+    }
+
+    private static InputStream ownStdin() {
+        return File.separatorChar == '\\'
+                ? new WindowsStdin(new FileInputStream(FileDescriptor.in))
+                : new ProcessStdin();
     }
 
     /** Not {@code System.out}, which swallows a broken pipe, nor a channel, which an interrupt closes for good. */
@@ -55,7 +66,7 @@ final class ServerStreams extends StreamEndpoint {
 
     @Override
     protected boolean keepsJvmAlive() {
-        return in instanceof ProcessStdin;
+        return in instanceof ProcessStdin || in instanceof WindowsStdin;
     }
 
     @Override

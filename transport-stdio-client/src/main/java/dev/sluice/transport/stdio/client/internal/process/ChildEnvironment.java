@@ -74,9 +74,11 @@ public final class ChildEnvironment {
     }
 
     /** The names of the parent's proxy and certificate variables that a child with these variables does not get. */
-    static List<String> withheldNetworkVariables(Map<String, String> childVariables) {
+    static List<String> withheldNetworkVariables(Map<String, String> childVariables, boolean windows) {
         return System.getenv().keySet().stream()
-                .filter(name -> NETWORK.matcher(name).matches() && !childVariables.containsKey(name))
+                .filter(name -> NETWORK.matcher(name).matches())
+                .filter(name ->
+                        (windows ? WindowsRules.variable(childVariables, name) : childVariables.get(name)) == null)
                 .sorted()
                 .toList();
     }

@@ -9,10 +9,12 @@ import java.nio.file.Files;
 import java.nio.file.InvalidPathException;
 import java.nio.file.Path;
 import java.util.ArrayList;
+import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
 import java.util.Optional;
+import java.util.Set;
 import org.jspecify.annotations.Nullable;
 
 /** Finds a program as the child would. {@code ProcessBuilder} searches the parent's PATH, and says little on failure. */
@@ -30,14 +32,16 @@ final class Executables {
                 .filter(Files::exists)
                 .toList();
         for (Path file : present) {
-            if (Files.isRegularFile(file) && (windows || Files.isExecutable(file))) {
+            if (Files.isRegularFile(file)
+                    && (windows ? WindowsRules.isRunnable(file.toString()) : Files.isExecutable(file))) {
                 return file;
             }
         }
         Path file = present.stream().filter(Files::isRegularFile).findFirst().orElse(null);
         if (file != null) {
-            throw new TransportException(describe(program, file, windows) + " may not be run: it is not executable."
-                    + " Give it the permission, or put its interpreter first in the command");
+            throw new TransportException(describe(program, file, windows) + " may not be run: it is not executable. "
+                    + (windows ? "Windows runs only .exe, .com, .bat and .cmd files, so" : "Give it the permission, or")
+                    + " put its interpreter first in the command");
         }
         if (!present.isEmpty() && isPath(program, windows)) {
             throw new TransportException("The program " + quote(present.get(0)) + " may not be run: it is a directory");
@@ -76,8 +80,10 @@ final class Executables {
 
     private static List<Path> candidates(
             String program, Path directory, Map<String, String> variables, boolean windows) {
-        List<String> names =
-                windows ? WindowsRules.fileNames(program, variable(variables, "PATHEXT", true)) : List.of(program);
+        // On Windows the name as it was given may be one that cannot be run. Finding it makes for a better message.
+        Set<String> names = new LinkedHashSet<>(
+                windows ? WindowsRules.fileNames(program, variable(variables, "PATHEXT", true)) : List.of());
+        names.add(program);
         List<String> places = List.of("");
         if (!isPath(program, windows)) {
             String path = Objects.requireNonNullElse(variable(variables, "PATH", windows), windows ? "" : DEFAULT_PATH);

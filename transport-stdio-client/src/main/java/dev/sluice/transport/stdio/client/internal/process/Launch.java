@@ -1,8 +1,9 @@
 package dev.sluice.transport.stdio.client.internal.process;
 
+import static dev.sluice.transport.stdio.client.internal.process.WindowsRules.ON_WINDOWS;
+
 import dev.sluice.transport.TransportException;
 import dev.sluice.transport.internal.text.SafeText;
-import java.io.File;
 import java.io.IOException;
 import java.nio.charset.Charset;
 import java.nio.file.Files;
@@ -13,8 +14,6 @@ import org.jspecify.annotations.Nullable;
 
 /** Starts a child, or says why it cannot be started. No message holds an argument or a variable's value. */
 public final class Launch {
-
-    private static final boolean WINDOWS = File.separatorChar == '\\';
 
     private final List<String> command;
     private final @Nullable Path workingDirectory;
@@ -57,19 +56,16 @@ public final class Launch {
         checkEncodable();
         Path directory = directory();
         ProcessBuilder builder = new ProcessBuilder().directory(workingDirectory == null ? null : directory.toFile());
-        environment.applyTo(builder.environment(), WINDOWS);
-        withheld = ChildEnvironment.withheldNetworkVariables(builder.environment());
+        environment.applyTo(builder.environment(), ON_WINDOWS);
+        withheld = ChildEnvironment.withheldNetworkVariables(builder.environment(), ON_WINDOWS);
         if (environment.mayBeMarked()) {
             family.mark(builder.environment());
         }
-        Path executable = Executables.find(command.get(0), directory, builder.environment(), WINDOWS);
+        Path executable = Executables.find(command.get(0), directory, builder.environment(), ON_WINDOWS);
         List<String> argv = new ArrayList<>(command);
         argv.set(0, executable.toString());
-        if (WINDOWS) {
-            WindowsRules.checkArguments(argv.get(0), argv.subList(1, argv.size()));
-        }
         try {
-            return builder.command(argv).start();
+            return builder.command(ON_WINDOWS ? WindowsCommand.of(argv) : argv).start();
         } catch (OutOfMemoryError noThread) {
             // The JDK starts the thread that waits for a child only after the child, and then gives no handle.
             family.members(-1).forEach(ProcessHandle::destroyForcibly);
@@ -80,7 +76,7 @@ public final class Launch {
             String reason = Executables.missingInterpreter(executable, directory)
                     .orElseGet(() -> SafeText.describe(systemError));
             throw new TransportException(
-                    Executables.describe(command.get(0), executable, WINDOWS) + " could not be run: " + reason,
+                    Executables.describe(command.get(0), executable, ON_WINDOWS) + " could not be run: " + reason,
                     systemError);
         }
     }
@@ -97,7 +93,7 @@ public final class Launch {
 
     /** Outside Windows the JDK turns a character that its charset lacks into '?', and says nothing. */
     private void checkEncodable() {
-        if (!WINDOWS) {
+        if (!ON_WINDOWS) {
             for (int i = 0; i < command.size(); i++) {
                 checkEncodable(item(i), command.get(i));
             }
@@ -117,7 +113,7 @@ public final class Launch {
         }
     }
 
-    private static String item(int index) {
+    static String item(int index) {
         return index == 0 ? "The program's name" : "Argument " + index;
     }
 }

@@ -1,13 +1,16 @@
 package dev.sluice.transport.stdio.client.internal.process;
 
 import dev.sluice.transport.internal.concurrent.Deadline;
+import java.time.Instant;
 import java.util.HashSet;
 import java.util.List;
+import java.util.Optional;
 import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.TimeUnit;
 import java.util.function.BooleanSupplier;
 import java.util.function.Consumer;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -23,12 +26,14 @@ final class ProcessTree {
     private final Process child;
     private final Family family;
     private final Set<ProcessHandle> descendants = ConcurrentHashMap.newKeySet();
+    private final Optional<Instant> launchedOnWindows;
     private boolean recordedAfterExit;
     private volatile @Nullable RuntimeException tableFailure;
 
     ProcessTree(Process child, Family family) {
         this.family = family;
         this.child = child;
+        this.launchedOnWindows = WindowsRules.ON_WINDOWS ? child.info().startInstant() : Optional.empty();
     }
 
     void recordDescendants() {
@@ -67,8 +72,21 @@ final class ProcessTree {
         }
         if (!child.isAlive()) {
             found.addAll(family.members(child.pid()));
+            launchedOnWindows.ifPresent(launched -> found.addAll(orphansSince(launched)));
         }
         descendants.addAll(found);
+    }
+
+    /**
+     * On Windows an orphan still names its dead parent, whose pid is not used again while this JVM holds its
+     * {@code Process}. An older process that names that pid belongs to an earlier owner of it.
+     */
+    private List<ProcessHandle> orphansSince(Instant launched) {
+        return child.children()
+                .filter(orphan ->
+                        !orphan.info().startInstant().orElse(Instant.MIN).isBefore(launched))
+                .flatMap(orphan -> Stream.concat(Stream.of(orphan), orphan.descendants()))
+                .toList();
     }
 
     /** Waits with {@code waitFor}, as {@code onExit} can be held up by a blocked read of the child's output. */

@@ -1,16 +1,17 @@
 package dev.sluice.transport.stdio.client.internal.process;
 
-import dev.sluice.transport.TransportException;
+import java.io.File;
 import java.util.List;
 import java.util.Locale;
 import java.util.Map;
 import java.util.Set;
 import java.util.regex.Pattern;
-import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /** How launching differs on Windows, as plain functions that can be tested anywhere. */
 final class WindowsRules {
+
+    static final boolean ON_WINDOWS = File.separatorChar == '\\';
 
     private static final Set<String> ALLOWED = Set.of(
             "APPDATA",
@@ -29,12 +30,9 @@ final class WindowsRules {
             "USERNAME",
             "USERPROFILE");
 
-    private static final String DEFAULT_PATHEXT = ".COM;.EXE;.BAT;.CMD";
+    private static final List<String> RUNNABLE = List.of(".com", ".exe", ".bat", ".cmd");
 
     private static final Pattern ENTRY = Pattern.compile("(?:\"[^\"]*+\"?|[^\";]++)++");
-
-    /** What cmd.exe acts on in the arguments of a batch file. No quoting makes all of them safe. */
-    private static final String INTERPRETED = "\"%!^&|<>\r\n";
 
     private WindowsRules() {}
 
@@ -56,30 +54,29 @@ final class WindowsRules {
         return entries(path);
     }
 
-    /** The file names that a program may have. A bare {@code npx} is none of them: it is a script for Unix shells. */
+    /**
+     * The file names that a program may have, in the order of PATHEXT. A bare {@code npx} is none of them: it is a script
+     * for Unix shells. Nor is {@code server.js}, which Windows would hand to its own script host.
+     */
     static List<String> fileNames(String program, @Nullable String pathExt) {
-        List<String> extensions = extensions(pathExt == null || pathExt.isBlank() ? DEFAULT_PATHEXT : pathExt);
-        String lowerCase = program.toLowerCase(Locale.ROOT);
-        if (Stream.concat(extensions.stream(), extensions(DEFAULT_PATHEXT).stream())
-                .anyMatch(lowerCase::endsWith)) {
+        if (isRunnable(program)) {
             return List.of(program);
         }
-        return extensions.stream().map(program::concat).toList();
+        List<String> extensions = pathExt == null || pathExt.isBlank() ? RUNNABLE : extensions(pathExt);
+        return extensions.stream()
+                .filter(RUNNABLE::contains)
+                .map(program::concat)
+                .toList();
     }
 
-    /** Refuses arguments that would be more than text to a batch file, which Windows runs through cmd.exe. */
-    static void checkArguments(String executable, List<String> arguments) {
-        String lowerCase = executable.toLowerCase(Locale.ROOT);
-        if (!lowerCase.endsWith(".cmd") && !lowerCase.endsWith(".bat")) {
-            return;
-        }
-        for (int i = 0; i < arguments.size(); i++) {
-            if (arguments.get(i).chars().anyMatch(c -> INTERPRETED.indexOf(c) >= 0)) {
-                throw new TransportException("Argument " + (i + 1) + " holds a character that a batch file would"
-                        + " interpret (one of \" % ! ^ & | < > or a line break). Pass it in a variable, or launch the"
-                        + " program that the batch file runs");
-            }
-        }
+    static boolean isRunnable(String file) {
+        return RUNNABLE.stream().anyMatch(file.toLowerCase(Locale.ROOT)::endsWith);
+    }
+
+    /** Whether cmd.exe runs the file, and so reads its arguments. */
+    static boolean isBatchFile(String file) {
+        String lowerCase = file.toLowerCase(Locale.ROOT);
+        return lowerCase.endsWith(".cmd") || lowerCase.endsWith(".bat");
     }
 
     private static List<String> extensions(String pathExt) {

@@ -1,21 +1,16 @@
 package dev.sluice.transport.stdio.client.internal.process;
 
 import static org.assertj.core.api.Assertions.assertThat;
-import static org.assertj.core.api.Assertions.assertThatCode;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static org.assertj.core.api.Assertions.entry;
 
-import dev.sluice.transport.TransportException;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.HashMap;
-import java.util.List;
 import java.util.Map;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
-import org.junit.jupiter.params.ParameterizedTest;
-import org.junit.jupiter.params.provider.ValueSource;
 
 /** The rules for Windows, as far as they can be tried on any system. */
 class WindowsRulesTest {
@@ -74,24 +69,14 @@ class WindowsRulesTest {
         assertThat(variables).containsOnly(entry("PATH", "new"), entry("SystemRoot", "C:\\Windows"));
     }
 
-    @ParameterizedTest
-    @ValueSource(strings = {"\"", "%PATH%", "!x!", "^", "&calc", "|", "<", ">", "\r", "\n"})
-    void anArgumentThatABatchFileWouldInterpretIsRefusedWithoutBeingShown(String special) {
-        List<String> arguments = List.of("-y", "secret" + special);
-
-        for (String batchFile : List.of("C:\\nodejs\\npx.cmd", "RUN.BAT")) {
-            assertThatThrownBy(() -> WindowsRules.checkArguments(batchFile, arguments))
-                    .isInstanceOf(TransportException.class)
-                    .hasMessageStartingWith("Argument 2 holds a character")
-                    .hasMessageNotContaining("secret");
-        }
-        assertThatCode(() -> WindowsRules.checkArguments("node.exe", arguments)).doesNotThrowAnyException();
-    }
-
     @Test
-    void ordinaryArgumentsPassToABatchFile() {
-        List<String> arguments = List.of("-y", "@scope/server@1.0", "C:\\Program Files (x86)\\données", "--a=b");
+    void aScriptIsNotRunThoughPathExtNamesItsExtension() throws IOException {
+        Files.createFile(directory.resolve("server.js"));
+        Map<String, String> variables = Map.of("Path", directory.toString(), "PATHEXT", ".JS;.;.CMD");
 
-        assertThatCode(() -> WindowsRules.checkArguments("npx.cmd", arguments)).doesNotThrowAnyException();
+        assertThat(WindowsRules.fileNames("server", ".JS;.;.CMD")).containsExactly("server.cmd");
+        assertThatThrownBy(() -> Executables.find("server.js", directory, variables, true))
+                .hasMessageEndingWith(
+                        "Windows runs only .exe, .com, .bat and .cmd files, so put its interpreter first in the command");
     }
 }
