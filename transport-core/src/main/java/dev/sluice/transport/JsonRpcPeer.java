@@ -2,43 +2,60 @@ package dev.sluice.transport;
 
 import dev.sluice.transport.internal.codec.Envelopes;
 import dev.sluice.transport.internal.lifecycle.Options;
+import dev.sluice.transport.internal.rpc.Binding;
 import dev.sluice.transport.internal.rpc.Dispatcher;
+import dev.sluice.transport.internal.rpc.PeerOptions;
+import dev.sluice.transport.internal.rpc.ProgressReports;
 import dev.sluice.transport.internal.rpc.Routes;
 import java.time.Duration;
+import java.util.ArrayList;
 import java.util.HashMap;
+import java.util.List;
 import java.util.Map;
 import java.util.Objects;
 import java.util.concurrent.TimeoutException;
+import java.util.function.BiFunction;
+import java.util.function.Consumer;
 import java.util.function.Function;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 import reactor.core.publisher.Mono;
+import reactor.core.scheduler.Scheduler;
 import tools.jackson.databind.JsonNode;
+import tools.jackson.databind.ObjectMapper;
 
 /**
  * Requests and responses over any {@link Transport}, for a client, a server or both. It knows JSON-RPC and MCP's
- * cancellation, and no MCP feature.
+ * cancellation and progress, and no other MCP feature.
  *
- * <p>Handlers and responses run on the transport's reader, in the order of arrival, so they must not block. Running
- * handlers are drain work: a close waits for their replies.
+ * <p>Handlers and responses run on the transport's reader, in the order of arrival, so they must not block. For
+ * handlers that do, set a {@link Builder#handlerScheduler}. Running handlers are drain work: a close waits for their replies.
  */
 @SuppressWarnings("exports") // Users need no JSpecify on their module path.
 public final class JsonRpcPeer {
 
     private final Transport transport;
     private final Duration requestTimeout;
+    private final Binding binding;
     private final Dispatcher dispatcher;
 
     private JsonRpcPeer(Builder builder) {
         this.transport = builder.transport;
         this.requestTimeout = builder.requestTimeout;
+        this.binding = new Binding(builder.mapper);
         Routes routes = new Routes(
                 Map.copyOf(builder.requests),
                 builder.otherRequests,
                 Map.copyOf(builder.notifications),
                 builder.otherNotifications);
-        this.dispatcher = new Dispatcher(this, transport, routes, builder.maxInFlight, builder.logger);
+        PeerOptions options = new PeerOptions(
+                builder.maxInFlight,
+                builder.maxTotalTimeout,
+                builder.interceptors.isEmpty() ? null : Interceptor.chain(builder.interceptors),
+                builder.handlerScheduler,
+                builder.logger);
+        this.dispatcher = new Dispatcher(this, transport, routes, options);
     }
 
     /**
@@ -91,8 +108,36 @@ public final class JsonRpcPeer {
      *     none, and at once with the cause when the send fails or input ends
      */
     public Mono<JsonNode> request(String method, @Nullable JsonNode params, Duration timeout) {
-        return dispatcher.request(
-                Objects.requireNonNull(method, "method"), params, Options.positive("timeout", timeout));
+        return dispatcher.request(method, params, Options.positive("timeout", timeout), null);
+    }
+
+    /**
+     * Calls a method of the other side with your own types, which the peer's {@link Builder#mapper} converts.
+     *
+     * @param method the method's name
+     * @param params its parameters, or null for none
+     * @param resultType what to make of the result
+     * @param <R> the result's type
+     * @return as {@link #request(String, JsonNode)}; fails with Jackson's exception if a value cannot be converted
+     */
+    public <R> Mono<R> request(String method, @Nullable Object params, Class<R> resultType) {
+        Objects.requireNonNull(resultType, "resultType");
+        return dispatcher.notOnReader(Mono.defer(() -> request(method, params == null ? null : binding.toTree(params)))
+                .mapNotNull(result -> binding.result(result, resultType)));
+    }
+
+    /**
+     * Calls a method of the other side, and asks for its progress. Each report renews the request timeout, up to
+     * {@link Builder#maxTotalTimeout}. The peer makes the progress token, and keeps its reports from the handlers.
+     *
+     * @param method the method's name
+     * @param params its parameters, which must be an object, or null for none; they are not changed
+     * @param listener gets the reports on the reader, in order and before the result. If it throws, the call fails
+     * @return as {@link #request(String, JsonNode)}
+     */
+    public Mono<JsonNode> requestWithProgress(
+            String method, @Nullable JsonNode params, Consumer<? super Progress> listener) {
+        return dispatcher.request(method, params, requestTimeout, Objects.requireNonNull(listener, "listener"));
     }
 
     /**
@@ -117,6 +162,18 @@ public final class JsonRpcPeer {
     }
 
     /**
+     * Waits until the peer has no request of its own open, and then closes. A plain {@link #close()} leaves those
+     * requests to fail. Requests that are made during the wait are waited for too, but an open
+     * {@code subscriptions/listen} is not. A cancel does not stop the close.
+     *
+     * @param limit how long to wait before closing all the same
+     * @return as {@link #close()}
+     */
+    public Mono<Void> closeAfterCalls(Duration limit) {
+        return dispatcher.closeAfterCalls(Options.positive("limit", limit));
+    }
+
+    /**
      * Waits for the close without starting it.
      *
      * @return as {@link Transport#onClose()}
@@ -133,7 +190,32 @@ public final class JsonRpcPeer {
      * @param params the parameters, or an empty object if there were none
      * @param peer the peer that received it, for calls back
      */
-    public record Call(JsonNode id, String method, JsonNode params, JsonRpcPeer peer) {}
+    public record Call(JsonNode id, String method, JsonNode params, JsonRpcPeer peer) {
+
+        /**
+         * Tells the caller how far this request has come, if the caller has asked for progress.
+         *
+         * @param progress how much is done, which must grow from one report to the next
+         * @param total how much there is to do, or 0 if that is not known
+         * @param message a few words for a person, or an empty string
+         * @return completes when the report is written. A report that cannot be sent is dropped, so it never fails
+         */
+        public Mono<Void> progress(double progress, double total, String message) {
+            JsonNode report = ProgressReports.report(params, new Progress(progress, total, message));
+            return report == null
+                    ? Mono.empty()
+                    : peer.sendNotification(ProgressReports.METHOD, report).onErrorComplete();
+        }
+    }
+
+    /**
+     * A report of how far a request has come.
+     *
+     * @param progress how much is done
+     * @param total how much there is to do, or 0 if that is not known
+     * @param message a few words for a person, or an empty string. It comes from the other side, so escape it for a log
+     */
+    public record Progress(double progress, double total, String message) {}
 
     /** Collects a peer's handlers and options. */
     public static final class Builder {
@@ -141,10 +223,14 @@ public final class JsonRpcPeer {
         private final Transport transport;
         private final Map<String, Routes.Handler> requests = new HashMap<>();
         private final Map<String, Routes.Handler> notifications = new HashMap<>();
-        private Routes.Handler otherRequests = Routes::methodNotFound;
-        private Routes.Handler otherNotifications = call -> Mono.empty();
+        private Routes.Handler otherRequests = Routes.NOT_FOUND;
+        private Routes.Handler otherNotifications = Routes.IGNORE;
+        private final List<Interceptor> interceptors = new ArrayList<>();
         private Duration requestTimeout = Duration.ofSeconds(60);
+        private Duration maxTotalTimeout = Duration.ofMinutes(10);
         private int maxInFlight = 4096;
+        private @Nullable Scheduler handlerScheduler;
+        private @Nullable ObjectMapper mapper;
         private Logger logger = LoggerFactory.getLogger(JsonRpcPeer.class);
 
         private Builder(Transport transport) {
@@ -161,6 +247,28 @@ public final class JsonRpcPeer {
          */
         public Builder onRequest(String method, Function<? super Call, ? extends Mono<? extends JsonNode>> handler) {
             return add(requests, method, handler::apply);
+        }
+
+        /**
+         * Handles one method's requests with your own types, which the peer's {@link #mapper} converts. Parameters
+         * that do not fit are answered -32602, with the place of the fault. If the type's constructor refuses them
+         * with an {@code IllegalArgumentException}, the answer holds its message.
+         *
+         * @param method the method's name
+         * @param paramsType what to make of the parameters
+         * @param handler takes the parameters and the call, and gives the result
+         * @param <P> the parameters' type
+         * @return this builder
+         */
+        public <P> Builder onRequest(
+                String method, Class<P> paramsType, BiFunction<? super P, ? super Call, ? extends Mono<?>> handler) {
+            Objects.requireNonNull(paramsType, "paramsType");
+            Objects.requireNonNull(handler, "handler");
+            return add(requests, method, call -> {
+                Binding binding = call.peer().binding;
+                return handler.apply(binding.params(call.params(), paramsType), call)
+                        .map(binding::toTree);
+            });
         }
 
         /**
@@ -204,6 +312,51 @@ public final class JsonRpcPeer {
          */
         public Builder requestTimeout(Duration timeout) {
             requestTimeout = Options.positive("requestTimeout", timeout);
+            return this;
+        }
+
+        /**
+         * Sets how long progress can keep a request open. It never shortens the request timeout.
+         *
+         * @param timeout 10 minutes by default, counted from the request
+         * @return this builder
+         */
+        public Builder maxTotalTimeout(Duration timeout) {
+            maxTotalTimeout = Options.positive("maxTotalTimeout", timeout);
+            return this;
+        }
+
+        /**
+         * Adds an interceptor, for the requests that the peer answers and those that it makes.
+         *
+         * @param interceptor sees a request after those that were added before it
+         * @return this builder
+         */
+        public Builder interceptor(Interceptor interceptor) {
+            interceptors.add(Objects.requireNonNull(interceptor, "interceptor"));
+            return this;
+        }
+
+        /**
+         * Runs the handlers of requests and notifications on a scheduler, where they may block. They then run side by
+         * side, in no fixed order. Whatever one throws is answered, and a cancellation interrupts its thread.
+         *
+         * @param scheduler such as {@code Schedulers.boundedElastic()}; by default handlers run on the reader
+         * @return this builder
+         */
+        public Builder handlerScheduler(Scheduler scheduler) {
+            handlerScheduler = Objects.requireNonNull(scheduler, "scheduler");
+            return this;
+        }
+
+        /**
+         * Sets the mapper for the requests and handlers that use your own types.
+         *
+         * @param value by default Jackson's shared {@code JsonMapper}
+         * @return this builder
+         */
+        public Builder mapper(ObjectMapper value) {
+            mapper = Objects.requireNonNull(value, "mapper");
             return this;
         }
 

@@ -18,10 +18,15 @@ public final class Threads {
     /** Hears the name of each job before it is handed to a thread. Tests make it throw, as a refusal does. */
     static volatile Consumer<String> beforeHandOff = job -> {};
 
-    private final String prefix;
+    private final String name;
 
     public Threads(String kind) {
-        this.prefix = "sluice-" + kind + "-" + TRANSPORTS.incrementAndGet() + "-";
+        this.name = kind + "-" + TRANSPORTS.incrementAndGet();
+    }
+
+    /** The transport's kind and number, such as {@code client-2}. */
+    public String name() {
+        return name;
     }
 
     /** Runs the loop on a new daemon thread, or throws if there is none. */
@@ -32,7 +37,7 @@ public final class Threads {
     public Task start(String job, Runnable loop, boolean daemon) {
         beforeHandOff.accept(job);
         Task task = new Task(this, loop);
-        Thread thread = new Thread(null, task, prefix + job, 0, false);
+        Thread thread = new Thread(null, task, "sluice-" + name + "-" + job, 0, false);
         thread.setDaemon(daemon);
         thread.start();
         return task;
@@ -51,10 +56,15 @@ public final class Threads {
         try {
             return runElsewhere(job, work);
         } catch (OutOfMemoryError noThread) {
-            Task task = new Task(this, work);
-            task.run();
-            return task;
+            return runHere(work);
         }
+    }
+
+    /** Runs the work on this thread, which counts as the transport's meanwhile. */
+    public Task runHere(Runnable work) {
+        Task task = new Task(this, work);
+        task.run();
+        return task;
     }
 
     /** After the delay, does as {@link #run}. */

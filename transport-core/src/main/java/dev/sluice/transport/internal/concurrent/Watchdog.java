@@ -3,6 +3,8 @@ package dev.sluice.transport.internal.concurrent;
 import java.time.Duration;
 import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.concurrent.atomic.AtomicLong;
+import reactor.core.Disposable;
+import reactor.core.Disposables;
 
 /**
  * Notices a thread that stays too long in a section of code. Entering and leaving cost one atomic write each: the
@@ -28,6 +30,8 @@ public final class Watchdog {
     /** Counts entries and exits, so it is odd while a thread is inside. */
     private final AtomicLong count = new AtomicLong();
 
+    private volatile Disposable timer = Disposables.disposed();
+
     public Watchdog(Duration period, Listener listener) {
         this.period = period;
         this.listener = listener;
@@ -49,6 +53,11 @@ public final class Watchdog {
         return count.get() == ticket;
     }
 
+    /** Lets go of the clock, when no section will be entered again. */
+    public void stop() {
+        timer.dispose();
+    }
+
     private void watchFrom(long seen) {
         if (!watching.get() && !watching.getAndSet(true)) {
             lookLater(seen, 1);
@@ -57,7 +66,7 @@ public final class Watchdog {
 
     private void lookLater(long seen, long periods) {
         try {
-            Workers.schedule(period, () -> look(seen, periods));
+            timer = Workers.schedule(period, () -> look(seen, periods));
         } catch (OutOfMemoryError noTimer) {
             // The next entry tries again.
             watching.set(false);

@@ -24,6 +24,7 @@ final class LineWriter implements CoreSubscriber<ByteBuffer> {
 
     private final Outbound outbound;
     private final OutputStream out;
+    private final WireLog wire;
     private final Consumer<Throwable> onFailure;
     private final Runnable onEnd;
     private final byte[] buffer = new byte[BUFFER_BYTES];
@@ -35,9 +36,10 @@ final class LineWriter implements CoreSubscriber<ByteBuffer> {
     private boolean completed;
     private boolean failed;
 
-    LineWriter(Outbound outbound, OutputStream out, Consumer<Throwable> onFailure, Runnable onEnd) {
+    LineWriter(Outbound outbound, OutputStream out, WireLog wire, Consumer<Throwable> onFailure, Runnable onEnd) {
         this.outbound = outbound;
         this.out = out;
+        this.wire = wire;
         this.onFailure = onFailure;
         this.onEnd = onEnd;
     }
@@ -52,6 +54,7 @@ final class LineWriter implements CoreSubscriber<ByteBuffer> {
     public void onNext(ByteBuffer line) {
         try {
             if (mayWrite()) {
+                wire.writing(line);
                 buffer(line);
             }
         } catch (Throwable thrown) {

@@ -10,6 +10,7 @@ import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 import reactor.core.publisher.Flux;
 import reactor.core.publisher.SynchronousSink;
+import tools.jackson.databind.JsonNode;
 
 /** The reader thread: read one buffer, split it into lines, deliver them all, and only then read again. */
 public final class ReadLoop {
@@ -21,6 +22,8 @@ public final class ReadLoop {
     private static final Duration MAX_SLICE = Duration.ofMillis(500);
 
     private final Input input;
+    private final LineParser parser;
+    private final WireLog wire;
     private final Inbound inbound;
     private final ReaderPace pace;
     private final Task task;
@@ -36,14 +39,17 @@ public final class ReadLoop {
     ReadLoop(
             Input input,
             LineParser parser,
+            WireLog wire,
             Inbound inbound,
             ReaderPace pace,
             Threads threads,
             Consumer<@Nullable Throwable> onEnd) {
         this.input = input;
+        this.parser = parser;
+        this.wire = wire;
         this.inbound = inbound;
         this.pace = pace;
-        this.task = threads.start("reader", () -> run(parser, onEnd));
+        this.task = threads.start("reader", () -> run(onEnd));
     }
 
     /** Asks for no further read. The lines of a read that is under way are still taken, but not a partial line. */
@@ -86,13 +92,13 @@ public final class ReadLoop {
         }
     }
 
-    private void run(LineParser parser, Consumer<@Nullable Throwable> onEnd) {
+    private void run(Consumer<@Nullable Throwable> onEnd) {
         pace.readerStarted();
         try {
             // Everything here is synchronous: subscribe returns when the input has ended.
             Flux.generate(this::nextChunk)
                     .transform(parser::split)
-                    .subscribe(line -> inbound.add(() -> parser.parse(line)), e -> failure = e);
+                    .subscribe(line -> inbound.add(() -> parse(line)), e -> failure = e);
         } catch (Throwable fatal) {
             // Reactor rethrows errors such as OutOfMemoryError rather than signalling them.
             failure = fatal;
@@ -101,6 +107,12 @@ public final class ReadLoop {
             onEnd.accept(failure);
         }
         deliver();
+    }
+
+    private @Nullable JsonNode parse(ByteBuffer line) {
+        JsonNode message = parser.parse(line);
+        wire.read(line, message);
+        return message;
     }
 
     private void nextChunk(SynchronousSink<ByteBuffer> chunks) {

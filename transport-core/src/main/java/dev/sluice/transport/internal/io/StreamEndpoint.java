@@ -1,10 +1,7 @@
 package dev.sluice.transport.internal.io;
 
-import dev.sluice.transport.MalformedLineException;
 import dev.sluice.transport.TransportAlreadyClosedException;
 import dev.sluice.transport.TransportException;
-import dev.sluice.transport.internal.codec.Envelopes;
-import dev.sluice.transport.internal.codec.LineDecoder;
 import dev.sluice.transport.internal.codec.LineEncoder;
 import dev.sluice.transport.internal.concurrent.Deadline;
 import dev.sluice.transport.internal.concurrent.Outcomes;
@@ -80,8 +77,9 @@ public abstract class StreamEndpoint extends Endpoint {
     protected final void connect(InputStream in, OutputStream out) {
         Input input = new Input(in, threads);
         stalledClient.watch(input);
-        writer.start(new LineWriter(outbound, out, this::writeFailed, this::outputEnded));
-        reader = new ReadLoop(input, parser, inbound, pace, threads, this::readEnded);
+        WireLog wire = new WireLog(threads.name());
+        writer.start(new LineWriter(outbound, out, wire, this::writeFailed, this::outputEnded));
+        reader = new ReadLoop(input, parser, wire, inbound, pace, threads, this::readEnded);
     }
 
     @Override
@@ -222,7 +220,8 @@ public abstract class StreamEndpoint extends Endpoint {
         List<Send> lost = outbound.abort(failure);
         try {
             if (log.isDebugEnabled()) {
-                lost.forEach(send -> log.debug("A write failed during the close: {}", describe(send), failure));
+                lost.forEach(send ->
+                        log.debug("A write failed during the close: {}", WireLog.describe(send.line()), failure));
             }
         } finally {
             fail(lost, new TransportAlreadyClosedException(failure));
@@ -241,13 +240,5 @@ public abstract class StreamEndpoint extends Endpoint {
 
     private static void fail(List<Send> sends, TransportException failure) {
         sends.forEach(send -> Outcomes.fail(send.sender(), failure));
-    }
-
-    private static String describe(Send send) {
-        try {
-            return Envelopes.describe(LineDecoder.decode(send.line()));
-        } catch (MalformedLineException pastTheDecodersLimits) {
-            return "a message of " + send.line().remaining() + " bytes";
-        }
     }
 }

@@ -34,6 +34,16 @@ public final class Owner {
         return Context.of(caller).put(this, true).put(transport, true).put(transport.close(), true);
     }
 
+    /** Runs a handler on this thread. If it blocks on a close, that does not wait, since it waits for the handler. */
+    public void runHandler(Runnable handler) {
+        Lifecycle known = lifecycle;
+        if (known == null) {
+            handler.run();
+        } else {
+            known.endpoint().threads.runHere(handler);
+        }
+    }
+
     /** The fault that closes the transport, if there is one and the transport is Sluice's. */
     public @Nullable Throwable fault() {
         Lifecycle known = lifecycle;

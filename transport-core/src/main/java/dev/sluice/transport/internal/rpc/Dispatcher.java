@@ -4,13 +4,16 @@ import dev.sluice.transport.JsonRpc.Kind;
 import dev.sluice.transport.JsonRpcException;
 import dev.sluice.transport.JsonRpcPeer;
 import dev.sluice.transport.JsonRpcPeer.Call;
+import dev.sluice.transport.JsonRpcPeer.Progress;
 import dev.sluice.transport.Transport;
 import dev.sluice.transport.TransportAlreadyClosedException;
 import dev.sluice.transport.internal.codec.Envelopes;
 import dev.sluice.transport.internal.concurrent.Outcomes;
 import dev.sluice.transport.internal.lifecycle.Owner;
 import java.time.Duration;
+import java.util.Objects;
 import java.util.concurrent.atomic.AtomicBoolean;
+import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 import org.reactivestreams.Subscription;
 import org.slf4j.Logger;
@@ -30,10 +33,12 @@ public final class Dispatcher extends BaseSubscriber<JsonNode> {
     private final JsonRpcPeer peer;
     private final Transport transport;
     private final Owner owner;
-    private final Routes routes;
+    private final Routes.Handler requestHandler;
+    private final Routes.Handler notificationHandler;
     private final Logger log;
     private final SkippedInput skipped;
     private final OpenCalls calls;
+    private final Caller caller;
     private final RunningHandlers handlers;
     private final ReadPause pause;
     private final AtomicBoolean attached = new AtomicBoolean();
@@ -46,33 +51,52 @@ public final class Dispatcher extends BaseSubscriber<JsonNode> {
     /** In MCP the client makes the first request. Null until either side has made one. */
     private @Nullable Boolean client;
 
-    public Dispatcher(JsonRpcPeer peer, Transport transport, Routes routes, int maxInFlight, Logger log) {
+    public Dispatcher(JsonRpcPeer peer, Transport transport, Routes routes, PeerOptions options) {
         this.peer = peer;
         this.transport = transport;
         this.owner = new Owner(transport);
-        this.routes = routes;
-        this.log = log;
+        HandlerChain chain = new HandlerChain(routes, owner, options);
+        this.requestHandler = chain::handleRequest;
+        this.notificationHandler = chain::handleNotification;
+        this.log = options.logger();
         this.pause = new ReadPause(this::mustWait, () -> request(1));
         this.skipped = new SkippedInput(owner, log);
-        this.calls = new OpenCalls(transport, log, skipped, pause::callOpened);
-        this.handlers = new RunningHandlers(transport, owner, maxInFlight, log, pause::handlerEnded);
+        this.calls = new OpenCalls(transport, options, skipped, pause::callOpened);
+        this.caller = new Caller(calls, options.interceptor());
+        this.handlers = new RunningHandlers(transport, owner, options.maxInFlight(), log, pause::handlerEnded);
     }
 
     /** Begins to read and starts the transport. Handlers get the context of the first subscriber. */
     public Mono<Void> start() {
-        return Mono.deferContextual(caller -> {
+        return Mono.deferContextual(context -> {
             if (!attached.getAndSet(true)) {
-                handlers.runIn(owner.contextForHandlers(caller));
+                handlers.runIn(owner.contextForHandlers(context));
                 transport.onDrain(handlers.drained());
                 transport.errors().subscribe(skipped::fault);
-                transport.inbound().contextWrite(caller).subscribe(this);
+                transport.inbound().contextWrite(context).subscribe(this);
             }
             return owner.start();
         });
     }
 
-    public Mono<JsonNode> request(String method, @Nullable JsonNode params, Duration timeout) {
-        return new RequestMono(calls.request(method, params, timeout), () -> Thread.currentThread() == reader);
+    public Mono<JsonNode> request(
+            String method, @Nullable JsonNode params, Duration timeout, @Nullable Consumer<? super Progress> listener) {
+        return notOnReader(caller.request(Objects.requireNonNull(method, "method"), params, timeout, listener));
+    }
+
+    /** Once this is subscribed the close goes ahead, even if the subscriber cancels. */
+    public Mono<Void> closeAfterCalls(Duration limit) {
+        return notOnReader(Mono.defer(() -> {
+            Mono<Void> waited =
+                    caller.awaitIdle().timeout(limit).onErrorComplete().cache();
+            waited.then(transport.close()).subscribe();
+            return waited.then(transport.close());
+        }));
+    }
+
+    /** Makes a wait for a response refuse {@code block()} on the reader. */
+    public <T> Mono<T> notOnReader(Mono<T> wait) {
+        return new RequestMono<>(wait, () -> Thread.currentThread() == reader);
     }
 
     /** Fails with the fault that has closed the transport, if one has. */
@@ -152,13 +176,16 @@ public final class Dispatcher extends BaseSubscriber<JsonNode> {
 
     private void run(@Nullable JsonNode id, String method, JsonNode params) {
         if (id != null) {
-            handlers.runRequest(new Call(id, method, params, peer), routes.forRequest(method));
+            handlers.runRequest(new Call(id, method, params, peer), requestHandler);
+            return;
+        }
+        if (method.equals(ProgressReports.METHOD) && calls.progress(params)) {
             return;
         }
         if (method.equals(Envelopes.CANCELLED) && !handlers.cancel(params.get("requestId"))) {
             calls.cancelledByOtherSide(params.get("requestId"));
         }
-        handlers.runNotification(new Call(NODES.missingNode(), method, params, peer), routes.forNotification(method));
+        handlers.runNotification(new Call(NODES.missingNode(), method, params, peer), notificationHandler);
     }
 
     private static @Nullable String problemWith(

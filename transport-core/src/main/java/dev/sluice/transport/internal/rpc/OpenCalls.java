@@ -2,6 +2,7 @@ package dev.sluice.transport.internal.rpc;
 
 import dev.sluice.transport.JsonRpc.Kind;
 import dev.sluice.transport.JsonRpcException;
+import dev.sluice.transport.JsonRpcPeer.Progress;
 import dev.sluice.transport.Transport;
 import dev.sluice.transport.TransportException;
 import dev.sluice.transport.internal.codec.Envelopes;
@@ -14,6 +15,7 @@ import java.util.Map;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.TimeoutException;
 import java.util.concurrent.atomic.AtomicLong;
+import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import reactor.core.publisher.Mono;
@@ -27,30 +29,58 @@ final class OpenCalls {
 
     private static final JsonNodeFactory NODES = JsonNodeFactory.instance;
 
-    private record Open(String method, Duration timeout, long expiresAt, long madeAt, MonoSink<JsonNode> caller) {}
+    private record Open(
+            String method,
+            Duration timeout,
+            long madeAt,
+            long expiresAt,
+            @Nullable Watched watched,
+            MonoSink<JsonNode> caller) {}
+
+    /** A call that has asked for progress, which puts its timeout off, though not past {@code expiresBy}. */
+    private record Watched(Consumer<? super Progress> listener, long expiresBy, boolean reported) {}
 
     private final Transport transport;
     private final Logger log;
     private final SkippedInput skipped;
     private final Runnable onOpened;
+    private final Duration maxTotalTimeout;
+    private final ProgressReports reports = new ProgressReports();
     private final Map<Long, Open> open = new ConcurrentHashMap<>();
     private final AtomicLong lastId = new AtomicLong();
     private final Alarm alarm = new Alarm(this::expire);
 
     private volatile @Nullable Throwable inputEndedBy;
 
-    OpenCalls(Transport transport, Logger log, SkippedInput skipped, Runnable onOpened) {
+    OpenCalls(Transport transport, PeerOptions options, SkippedInput skipped, Runnable onOpened) {
         this.skipped = skipped;
         this.transport = transport;
-        this.log = log;
+        this.log = options.logger();
+        this.maxTotalTimeout = options.maxTotalTimeout();
         this.onOpened = onOpened;
     }
 
-    Mono<JsonNode> request(String method, @Nullable JsonNode params, Duration timeout) {
+    long nextId() {
+        return lastId.incrementAndGet();
+    }
+
+    /** It may be subscribed only once, since the id is given. */
+    Mono<JsonNode> request(
+            long id,
+            String method,
+            @Nullable JsonNode params,
+            Duration timeout,
+            @Nullable Consumer<? super Progress> listener) {
+        JsonNode request =
+                Envelopes.call(NODES.numberNode(id), method, listener == null ? params : reports.asking(id, params));
         return Mono.create(caller -> {
-            long id = lastId.incrementAndGet();
-            long expiresAt = Alarm.now() + Deadline.nanos(timeout);
-            open.put(id, new Open(method, timeout, expiresAt, System.nanoTime(), caller));
+            long now = Alarm.now();
+            long expiresAt = now + Deadline.nanos(timeout);
+            Watched watched = listener == null
+                    ? null
+                    : new Watched(
+                            listener, now + Math.max(Deadline.nanos(timeout), Deadline.nanos(maxTotalTimeout)), false);
+            open.put(id, new Open(method, timeout, System.nanoTime(), expiresAt, watched, caller));
             Throwable ended = inputEndedBy;
             if (ended != null) {
                 fail(id, ended);
@@ -58,9 +88,7 @@ final class OpenCalls {
             }
             onOpened.run();
             try {
-                transport
-                        .send(Envelopes.call(NODES.numberNode(id), method, params))
-                        .subscribe(null, e -> fail(id, e), null, Context.of(caller.contextView()));
+                transport.send(request).subscribe(null, e -> fail(id, e), null, Context.of(caller.contextView()));
                 // Both come after the send, so that a cancellation cannot overtake its request.
                 caller.onCancel(() -> abandon(id, "The caller cancelled the request"));
                 alarm.ringBy(expiresAt);
@@ -99,6 +127,38 @@ final class OpenCalls {
                     new TransportException("The response to " + call.method() + " has no result or error"));
         }
         return true;
+    }
+
+    /** Gives a progress report to its call, if that is still open. Returns false if its token is not this peer's. */
+    boolean progress(JsonNode report) {
+        Long id = reports.requestOf(report);
+        if (id == null) {
+            return false;
+        }
+        Open call = open.computeIfPresent(id, (same, earlier) -> renew(earlier));
+        Watched watched = call == null ? null : call.watched();
+        if (call != null && watched != null) {
+            try {
+                watched.listener().accept(ProgressReports.read(report));
+            } catch (RuntimeException | Error thrown) {
+                if (abandon(id, "The caller failed")) {
+                    Outcomes.fail(call.caller(), thrown);
+                }
+            }
+        }
+        return true;
+    }
+
+    /** The alarm rings at the old time, and is then set again. */
+    private static Open renew(Open call) {
+        Watched watched = call.watched();
+        if (watched == null) {
+            return call;
+        }
+        long now = Alarm.now();
+        long expiresAt = now + Math.min(Deadline.nanos(call.timeout()), watched.expiresBy() - now);
+        Watched reported = new Watched(watched.listener(), watched.expiresBy(), true);
+        return new Open(call.method(), call.timeout(), call.madeAt(), expiresAt, reported, call.caller());
     }
 
     /** A response may well cross its call's cancellation, but one to no call at all is worth a warning. */
@@ -147,11 +207,20 @@ final class OpenCalls {
                 alarm.ringBy(call.expiresAt());
             } else if (abandon(id, "The request timed out")) {
                 Outcomes.fail(
-                        call.caller(),
-                        new TimeoutException("No response to " + call.method() + " within "
-                                + call.timeout().toMillis() + " ms" + skipped.explain(call.madeAt())));
+                        call.caller(), new TimeoutException(describeTimeout(call) + skipped.explain(call.madeAt())));
             }
         });
+    }
+
+    private String describeTimeout(Open call) {
+        String start = "No response to " + call.method() + " within ";
+        Watched watched = call.watched();
+        if (watched == null || !watched.reported() || call.timeout().compareTo(maxTotalTimeout) >= 0) {
+            return start + call.timeout().toMillis() + " ms";
+        }
+        return call.expiresAt() == watched.expiresBy()
+                ? start + maxTotalTimeout.toMillis() + " ms (maxTotalTimeout), though it reported progress"
+                : start + call.timeout().toMillis() + " ms of its last progress";
     }
 
     private boolean abandon(long id, String reason) {

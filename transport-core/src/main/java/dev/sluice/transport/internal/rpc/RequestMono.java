@@ -7,48 +7,47 @@ import org.jspecify.annotations.Nullable;
 import reactor.core.CoreSubscriber;
 import reactor.core.publisher.Mono;
 import reactor.core.publisher.MonoOperator;
-import tools.jackson.databind.JsonNode;
 
-/** A request that refuses to block the one thread that could read its response. */
-final class RequestMono extends MonoOperator<JsonNode, JsonNode> {
+/** A wait for a response, which refuses to block the one thread that could read it. */
+final class RequestMono<T> extends MonoOperator<T, T> {
 
     private final BooleanSupplier onReader;
 
-    RequestMono(Mono<JsonNode> request, BooleanSupplier onReader) {
+    RequestMono(Mono<T> request, BooleanSupplier onReader) {
         super(request);
         this.onReader = onReader;
     }
 
     @Override
-    public void subscribe(CoreSubscriber<? super JsonNode> actual) {
+    public void subscribe(CoreSubscriber<? super T> actual) {
         source.subscribe(actual);
     }
 
     @Override
-    public @Nullable JsonNode block() {
+    public @Nullable T block() {
         return forBlocking().block();
     }
 
     @Override
-    public @Nullable JsonNode block(Duration timeout) {
+    public @Nullable T block(Duration timeout) {
         return forBlocking().block(timeout);
     }
 
     @Override
-    public Optional<JsonNode> blockOptional() {
+    public Optional<T> blockOptional() {
         return forBlocking().blockOptional();
     }
 
     @Override
-    public Optional<JsonNode> blockOptional(Duration timeout) {
+    public Optional<T> blockOptional(Duration timeout) {
         return forBlocking().blockOptional(timeout);
     }
 
-    private Mono<JsonNode> forBlocking() {
+    private Mono<T> forBlocking() {
         if (onReader.getAsBoolean()) {
-            throw new IllegalStateException("request(...).block() was called on the transport's reader, which is the"
-                    + " thread that must read the response. Chain the request, or move the blocking code to"
-                    + " Schedulers.boundedElastic()");
+            throw new IllegalStateException("block() was called on the transport's reader, which is the"
+                    + " thread that must read the response. Chain the call, give the peer a handlerScheduler, or move"
+                    + " the blocking code to Schedulers.boundedElastic()");
         }
         return Mono.from(source);
     }

@@ -13,6 +13,12 @@ public record Routes(
         Map<String, Handler> notifications,
         Handler otherNotifications) {
 
+    /** The default for a request that has no handler. */
+    public static final Handler NOT_FOUND = Routes::methodNotFound;
+
+    /** The default for a notification that has no handler. */
+    public static final Handler IGNORE = call -> Mono.empty();
+
     public interface Handler {
         Mono<?> handle(Call call);
     }
@@ -25,7 +31,7 @@ public record Routes(
         return notifications.getOrDefault(method, otherNotifications);
     }
 
-    public static Mono<?> methodNotFound(Call call) {
+    private static Mono<?> methodNotFound(Call call) {
         return Mono.error(new JsonRpcException(
                 JsonRpcException.METHOD_NOT_FOUND, "Method not found: " + SafeText.escape(call.method(), 200)));
     }

@@ -34,6 +34,7 @@ final class RunningHandlers implements RetryingSender.Receipt {
     private final Logger log;
     private final Runnable onEnded;
     private final Owner owner;
+    private final SlowHandlers slow;
     private final AtomicInteger inFlight = new AtomicInteger();
     private final Sinks.Empty<Void> drained = Sinks.empty();
 
@@ -51,6 +52,7 @@ final class RunningHandlers implements RetryingSender.Receipt {
         this.maxInFlight = maxInFlight;
         this.log = log;
         this.onEnded = onEnded;
+        this.slow = new SlowHandlers(log);
         this.sender = new RetryingSender(transport, context);
     }
 
@@ -105,6 +107,7 @@ final class RunningHandlers implements RetryingSender.Receipt {
     }
 
     void inputEnded() {
+        slow.inputEnded();
         inputEnded = true;
         if (inFlight.get() == 0) {
             drained.tryEmitEmpty();
@@ -159,6 +162,7 @@ final class RunningHandlers implements RetryingSender.Receipt {
         private final String method;
         private final AtomicBoolean over = new AtomicBoolean();
         private volatile @Nullable Object key;
+        private long ticket;
 
         Run(JsonNode id, String method) {
             this.id = id;
@@ -167,12 +171,14 @@ final class RunningHandlers implements RetryingSender.Receipt {
 
         void begin(Routes.Handler handler, Call call) {
             inFlight.incrementAndGet();
+            ticket = slow.enter(method);
             try {
                 Objects.requireNonNull(handler.handle(call), "The handler returned null")
                         .subscribe(this);
             } catch (Throwable thrown) {
                 hookOnError(thrown);
             }
+            slow.exit(ticket);
             // Most handlers have replied by now. Cancellations arrive on this thread, so none was missed.
             if (!over.get()) {
                 Object wanted = Envelopes.key(id);
@@ -253,6 +259,8 @@ final class RunningHandlers implements RetryingSender.Receipt {
                 return;
             }
             if (isRequest()) {
+                // A client that is slow to read the reply is not the handler's fault.
+                slow.exit(ticket);
                 sender.send(response, RunningHandlers.this);
             } else {
                 accepted();

@@ -1,0 +1,62 @@
+package dev.sluice.transport.internal.rpc;
+
+import dev.sluice.transport.JsonRpcException;
+import dev.sluice.transport.internal.text.SafeText;
+import java.util.function.Supplier;
+import java.util.stream.Collectors;
+import org.jspecify.annotations.Nullable;
+import tools.jackson.core.JacksonException;
+import tools.jackson.databind.JsonNode;
+import tools.jackson.databind.ObjectMapper;
+import tools.jackson.databind.exc.InvalidDefinitionException;
+import tools.jackson.databind.exc.PropertyBindingException;
+import tools.jackson.databind.exc.ValueInstantiationException;
+import tools.jackson.databind.json.JsonMapper;
+
+/** Turns a peer's parameters and results into the user's types and back, with the user's mapper. */
+public final class Binding {
+
+    /** The default mapper is made at its first use, since that takes time and most peers never need it. */
+    private final Supplier<ObjectMapper> mapper;
+
+    public Binding(@Nullable ObjectMapper given) {
+        this.mapper = given == null ? JsonMapper::shared : () -> given;
+    }
+
+    public JsonNode toTree(Object value) {
+        return mapper.get().valueToTree(value);
+    }
+
+    public <R> @Nullable R result(JsonNode result, Class<R> type) {
+        return mapper.get().treeToValue(result, type);
+    }
+
+    /** Fails with -32602 for parameters that do not fit. A type that no parameters could fit is the handler's fault. */
+    public <P> P params(JsonNode params, Class<P> type) {
+        try {
+            return mapper.get().treeToValue(params, type);
+        } catch (InvalidDefinitionException unusableType) {
+            throw unusableType;
+        } catch (JacksonException misfit) {
+            if (misfit.getCause() instanceof JsonRpcException chosen) {
+                throw chosen;
+            }
+            throw new JsonRpcException(JsonRpcException.INVALID_PARAMS, "Invalid params: " + describe(misfit));
+        }
+    }
+
+    /** Jackson's own message is not passed on, since it names the server's classes. */
+    private static String describe(JacksonException misfit) {
+        String path = misfit.getPath().stream()
+                .map(step ->
+                        step.getPropertyName() == null ? "[" + step.getIndex() + "]" : "." + step.getPropertyName())
+                .collect(Collectors.joining("", "params", ""));
+        String where = SafeText.escape(path, 200);
+        if (misfit.getCause() instanceof IllegalArgumentException check
+                && misfit instanceof ValueInstantiationException) {
+            return where + " was refused: " + SafeText.escape(String.valueOf(check.getMessage()), 200);
+        }
+        return where
+                + (misfit instanceof PropertyBindingException ? " is not known" : " is missing or has a wrong value");
+    }
+}
