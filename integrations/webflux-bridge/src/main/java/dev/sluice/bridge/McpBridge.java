@@ -69,7 +69,8 @@ public final class McpBridge implements SmartLifecycle {
     /**
      * Begins a bridge whose children are all alike, whoever their user is, so that any spare can serve any user.
      *
-     * @param children builds each child. Set {@code closeOnShutdown(false)} on it, and do not change it afterwards
+     * @param children builds each child. Set {@code closeOnShutdown(false)} on it, and {@code skipLongLines(true)} if a
+     *     result that is too long should fail only its own call. Do not change it afterwards
      * @return a builder with the default options
      */
     public static Builder builder(StdioClientTransport.Builder children) {
@@ -274,7 +275,7 @@ public final class McpBridge implements SmartLifecycle {
 
         /**
          * Sets how long the bridge waits for the answer to a request of its own. For the first, which asks a shared child
-         * for its era, that includes the time that the child takes to start.
+         * for its era, that includes the time that the child takes to start. So it does for the handshake after a restart.
          *
          * @param timeout 20 seconds by default
          * @return this builder

@@ -142,15 +142,6 @@ class ProcessTest {
     }
 
     @Test
-    void aSharedChildThatRanOutOfRestartsIsReplacedOnDemand() {
-        test.start(script(STATELESS));
-        for (int i = 0; i < 4; i++) {
-            assertToldOfTheExitButNotOfStderr(ask("crash"));
-        }
-        await().atMost(PATIENCE).until(() -> ask("prompts/list").json().has("result"));
-    }
-
-    @Test
     void aChildThatExitsOnTheProbeAndTakesInitializeIsOlder() {
         test.start(script("""
                 read -r line

@@ -78,8 +78,11 @@ public final class Bridge {
     private static StdioClientTransport.Builder children(Arguments arguments) {
         StdioClientTransport.Builder child = StdioClientTransport.builder(arguments.command());
         arguments.environment().forEach(child::env);
-        // The bridge closes its children itself, after their running calls.
-        return child.maxLineBytes(arguments.maxLineBytes()).closeOnShutdown(false);
+        return child.maxLineBytes(arguments.maxLineBytes())
+                .skipLongLines(true)
+                .logStderrLines()
+                // The bridge closes its children itself, after their running calls.
+                .closeOnShutdown(false);
     }
 
     private static void stop(McpBridge bridge, DisposableServer server) {

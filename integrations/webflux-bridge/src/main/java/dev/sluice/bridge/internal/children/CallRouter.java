@@ -73,6 +73,11 @@ final class CallRouter {
         }
     }
 
+    boolean hasOwedAnAnswerFor(Duration time) {
+        return calls.all().stream()
+                .anyMatch(call -> !call.subscription && facilities.options().hasPassed(time, call.lastProgress));
+    }
+
     void endSubscriptions() {
         calls.all().stream().filter(call -> call.subscription).forEach(this::endSubscription);
     }
@@ -85,15 +90,33 @@ final class CallRouter {
 
     private void answer(ObjectNode response) {
         OpenCall call = calls.withId(response.path("id"));
+        Refusal substitute = refusalInPlaceOf(response);
         if (call == null) {
             facilities.log().debug("A child answered a request that is not open");
-        } else if (JsonRpc.reportsExit(response)) {
-            // This error is the supervisor's, and it quotes the child's stderr.
-            fail(call, Child.exited());
+        } else if (substitute != null) {
+            fail(call, substitute);
         } else {
             tasks.readResult(call.method, response.path("result"));
             succeed(call, call.restoreResponse(response));
         }
+    }
+
+    /** The errors that a transport writes in a server's place quote its stderr or its output, which no client may see. */
+    private @Nullable Refusal refusalInPlaceOf(JsonNode response) {
+        if (!Mcp.isError(response)) {
+            return null;
+        }
+        String unreadable = JsonRpc.unreadableReason(response);
+        if (unreadable != null) {
+            return new Refusal(Reason.BAD_REPLY, unreadable);
+        }
+        if (!JsonRpc.reportsExit(response)) {
+            return null;
+        }
+        return Mcp.text(response.path("error").path("message")).contains("(hangTimeout)")
+                ? new Refusal(
+                        Reason.CHILD_ENDED, "The MCP server stayed silent for too long, and was ended (hangTimeout)")
+                : Child.exited();
     }
 
     private void notify(JsonNode notification) {

@@ -8,10 +8,8 @@ import dev.sluice.transport.JsonRpc;
 import dev.sluice.transport.LineTooLongException;
 import dev.sluice.transport.MalformedLineException;
 import dev.sluice.transport.Transport;
-import dev.sluice.transport.stdio.client.SupervisedTransport;
 import dev.sluice.transport.stdio.client.UnexpectedExitException;
 import java.time.Duration;
-import java.util.OptionalLong;
 import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.function.Consumer;
 import reactor.core.publisher.Flux;
@@ -22,6 +20,9 @@ import tools.jackson.databind.JsonNode;
 /** One server process, from its launch to its close. Under a supervisor it stands for each successor too. */
 public final class Child implements Server {
 
+    private static final Duration WARN_OF_SILENCE_AFTER = Duration.ofMinutes(1);
+
+    private final ChildProcess process;
     private final Transport transport;
     private final Facilities facilities;
     private final OpenCalls calls;
@@ -36,6 +37,8 @@ public final class Child implements Server {
     private volatile Consumer<JsonNode> listener;
     private volatile Consumer<JsonNode> observer = notification -> {};
     private volatile Phase phase = Phase.STARTING;
+    private volatile long lastMessage;
+    private volatile boolean warnedOfSilence;
 
     private enum Phase {
         STARTING,
@@ -43,12 +46,14 @@ public final class Child implements Server {
         ENDED
     }
 
-    Child(Transport transport, Tenant tenant, Facilities facilities) {
-        this.transport = transport;
+    Child(ChildProcess process, Tenant tenant, Facilities facilities) {
+        this.process = process;
+        this.transport = process.transport();
+        this.lastMessage = facilities.options().now();
         this.tenant = tenant;
         this.facilities = facilities;
         this.calls = new OpenCalls(facilities.options());
-        this.input = new ChildInput(transport, facilities);
+        this.input = new ChildInput(process, facilities);
         this.tasks = new LiveTasks(facilities.options());
         this.strays = new StrayMessages(facilities.options());
         this.listener = this::logStray;
@@ -102,12 +107,17 @@ public final class Child implements Server {
 
     /** Signals each time that a fresh process has taken over, and has forgotten what its predecessor knew. */
     public Flux<?> onRestart() {
-        return transport instanceof SupervisedTransport supervised ? supervised.onReconnect() : Flux.empty();
+        return process.onRestart();
     }
 
     /** True from the moment that the child has exited for good, or its close has been decided. */
     public boolean hasEnded() {
-        return phase == Phase.ENDED;
+        return phase == Phase.ENDED || (process.isDown() && !process.restarts());
+    }
+
+    /** Whether the process exited that long ago, and no restart has succeeded since. */
+    public boolean hasBeenDownFor(Duration time) {
+        return process.hasBeenDownFor(time);
     }
 
     /** Starts the close. What the child answers before it exits is still delivered. */
@@ -156,15 +166,30 @@ public final class Child implements Server {
         router.failOverdue(timeout);
     }
 
+    /** A supervisor gives this warning itself. */
+    void warnOnceIfSilent() {
+        if (!process.isSupervised()
+                && !warnedOfSilence
+                && facilities.options().hasPassed(WARN_OF_SILENCE_AFTER, lastMessage)
+                && router.hasOwedAnAnswerFor(WARN_OF_SILENCE_AFTER)) {
+            warnedOfSilence = true;
+            facilities
+                    .log()
+                    .warn(
+                            "The {} owes an answer and has been silent for a minute. Set hangTimeout to end one that hangs",
+                            tenant.name());
+        }
+    }
+
     BridgeStatus.Child status(boolean spare) {
-        OptionalLong pid = OptionalLong.empty();
-        BridgeStatus.State state = switch (phase) {
+        BridgeStatus.State serving = spare ? BridgeStatus.State.SPARE : BridgeStatus.State.RUNNING;
+        BridgeStatus.State state = switch (hasEnded() ? Phase.ENDED : phase) {
             case STARTING -> BridgeStatus.State.STARTING;
-            case RUNNING -> spare ? BridgeStatus.State.SPARE : BridgeStatus.State.RUNNING;
+            case RUNNING -> process.isDown() ? BridgeStatus.State.RESTARTING : serving;
             case ENDED -> BridgeStatus.State.CLOSING;
         };
         return new BridgeStatus.Child(
-                tenant.name(), pid, state, tenant.principalName(), calls.clientCalls(), input.waitingBytes());
+                tenant.name(), process.pid(), state, tenant.principalName(), calls.clientCalls(), input.waitingBytes());
     }
 
     private synchronized void markRunning() {
@@ -175,6 +200,7 @@ public final class Child implements Server {
 
     /** One message that cannot be passed on, for want of memory perhaps, must not end the delivery of all others. */
     private void route(JsonNode message) {
+        lastMessage = facilities.options().now();
         try {
             JsonRpc.Kind kind = JsonRpc.kindOf(message);
             if (kind == JsonRpc.Kind.NOTIFICATION) {
@@ -189,18 +215,23 @@ public final class Child implements Server {
     private void noteFault(Throwable fault) {
         if (fault instanceof MalformedLineException || fault instanceof LineTooLongException) {
             facilities.counters().countSkippedLine();
-        } else if (fault instanceof UnexpectedExitException) {
+        } else if (fault instanceof UnexpectedExitException && process.restarts()) {
             tasks.clear();
+            logEnd(fault);
         }
     }
 
     private void died(Throwable cause) {
-        facilities.log().warn("The {} has ended: {}", tenant.name(), cause.getMessage());
+        logEnd(cause);
         outputEnded();
     }
 
+    private void logEnd(Throwable cause) {
+        facilities.log().warn("The {} has ended: {}", tenant.name(), cause.getMessage());
+    }
+
     private void outputEnded() {
-        if (!hasEnded()) {
+        if (phase != Phase.ENDED) {
             // The phase changes first, so that a client that has seen its error finds the child gone.
             markEnded();
             router.failAll(exited());

@@ -2,16 +2,13 @@ package dev.sluice.bridge.internal.children;
 
 import dev.sluice.bridge.Isolation;
 import dev.sluice.bridge.internal.limits.Options;
-import dev.sluice.transport.Transport;
 import dev.sluice.transport.stdio.client.StdioClientTransport;
 import dev.sluice.transport.stdio.client.SupervisableTransport;
-import dev.sluice.transport.stdio.client.SupervisedTransport;
 import java.security.Principal;
 import java.util.List;
 import java.util.Objects;
 import java.util.Optional;
 import java.util.function.Function;
-import java.util.function.Supplier;
 
 /**
  * Where a bridge gets its transports.
@@ -28,6 +25,8 @@ public record ChildFactory(
                 options.maxLineBytes(), Math.max(options.maxBodyBytes(), DEFAULT_MAX_LINE_BYTES));
         StdioClientTransport.Builder children = StdioClientTransport.builder(command)
                 .maxLineBytes(maxLineBytes)
+                .skipLongLines(true)
+                .logStderrLines()
                 .logger(options.logger())
                 // The bridge closes its children itself, after their running calls.
                 .closeOnShutdown(false);
@@ -51,15 +50,8 @@ public record ChildFactory(
     }
 
     /** Makes a transport that is not started. This may block. */
-    Transport create(Tenant tenant, Options options) {
-        Supplier<SupervisableTransport> launches = () -> Objects.requireNonNull(
+    SupervisableTransport create(Tenant tenant) {
+        return Objects.requireNonNull(
                 transports.apply(tenant.principal().get()), "The transport factory returned null");
-        if (tenant.kind() == Tenant.Kind.SESSION) {
-            return launches.get();
-        }
-        return SupervisedTransport.builder(launches)
-                .logger(options.logger())
-                .closeOnShutdown(false)
-                .build();
     }
 }

@@ -20,13 +20,15 @@ final class ChildInput {
     /** Room for a new id and a new progress token. */
     private static final int RENAMING_BYTES = 64;
 
+    private final ChildProcess process;
     private final Transport transport;
     private final Facilities facilities;
     private final Options options;
     private final Budget.Lease waiting;
 
-    ChildInput(Transport transport, Facilities facilities) {
-        this.transport = transport;
+    ChildInput(ChildProcess process, Facilities facilities) {
+        this.process = process;
+        this.transport = process.transport();
         this.facilities = facilities;
         this.options = facilities.options();
         this.waiting = facilities.budget().lease();
@@ -88,6 +90,11 @@ final class ChildInput {
             return notReading("maxPendingBytes");
         }
         facilities.log().debug("Could not write to a child", failure);
+        if (process.restarts() && process.isDown()) {
+            return new Refusal(
+                    Reason.LAUNCH_FAILED,
+                    "The MCP server has exited, and is not running again yet. The cause is in the bridge's log");
+        }
         return Child.exited();
     }
 

@@ -28,6 +28,9 @@ public final class Children {
         this.launcher = new Launcher(factory, slots, facilities);
         this.spares = new Spares(launcher, slots, options, factory.seesPrincipal());
 
+        facilities
+                .timers()
+                .every(options.keepAliveInterval(), () -> slots.occupants().forEach(Child::warnOnceIfSilent));
         Duration timeout = options.requestTimeout();
         if (timeout != null) {
             Duration tenth = timeout.dividedBy(10);

@@ -64,7 +64,8 @@ final class Launcher {
     private void build(Tenant tenant, Sinks.One<Child> outcome) {
         Child child;
         try {
-            child = new Child(factory.create(tenant, facilities.options()), tenant, facilities);
+            ChildProcess process = new ChildProcess(() -> factory.create(tenant), tenant.kind(), facilities.options());
+            child = new Child(process, tenant, facilities);
         } catch (RuntimeException | Error e) {
             Refusal refusal = refusalFor(e);
             slots.free();

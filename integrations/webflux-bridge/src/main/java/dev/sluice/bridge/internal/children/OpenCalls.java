@@ -22,7 +22,8 @@ import tools.jackson.databind.node.StringNode;
  */
 final class OpenCalls {
 
-    private static final String SUBSTITUTE_PREFIX = "sluice-";
+    /** How the substitutes begin, and the ids of a supervisor's own requests too. */
+    private static final String RESERVED_PREFIX = "sluice";
 
     /** JavaScript cannot hold a larger integer, and the TypeScript SDK never answers a request that has one. */
     private static final long MAX_SAFE_INTEGER = (1L << 53) - 1;
@@ -111,7 +112,7 @@ final class OpenCalls {
         }
         Object key = JsonRpc.key(name);
         boolean safe = key instanceof String text
-                ? text.length() <= MAX_KEPT_CHARS && !text.startsWith(SUBSTITUTE_PREFIX)
+                ? text.length() <= MAX_KEPT_CHARS && !text.startsWith(RESERVED_PREFIX)
                 : key instanceof Long number
                         && name.isIntegralNumber()
                         && number >= -MAX_SAFE_INTEGER
@@ -125,6 +126,6 @@ final class OpenCalls {
     }
 
     private JsonNode substitute() {
-        return keepsIds ? StringNode.valueOf(SUBSTITUTE_PREFIX + lastNumber) : LongNode.valueOf(lastNumber);
+        return keepsIds ? StringNode.valueOf(RESERVED_PREFIX + "-" + lastNumber) : LongNode.valueOf(lastNumber);
     }
 }

@@ -10,6 +10,7 @@ import dev.sluice.bridge.internal.translation.SessionClient;
 import dev.sluice.bridge.internal.translation.SessionServer;
 import dev.sluice.bridge.internal.translation.Topics;
 import java.security.Principal;
+import java.time.Duration;
 import java.util.Optional;
 import org.jspecify.annotations.Nullable;
 import reactor.core.publisher.Mono;
@@ -20,6 +21,9 @@ import reactor.core.publisher.Sinks;
  * which is launched on demand and closed when it is idle. Its sessions outlive those children.
  */
 public final class SharedServer {
+
+    /** A supervisor repeats one handshake, which a server that has been replaced by one of the other era never takes. */
+    private static final Duration PROBE_AGAIN_AFTER = Duration.ofMinutes(2);
 
     private final Facilities facilities;
     private final Tenant tenant;
@@ -48,9 +52,10 @@ public final class SharedServer {
     /** The running child. If there is none, one launch serves all who wait, and goes on if they all leave. */
     public Mono<SharedChild> child() {
         Sinks.One<SharedChild> launch;
+        SharedChild running;
         synchronized (this) {
-            SharedChild running = running();
-            if (running != null) {
+            running = running();
+            if (running != null && !running.child().hasBeenDownFor(PROBE_AGAIN_AFTER)) {
                 return Mono.just(running);
             }
             if (launching != null) {
@@ -58,6 +63,10 @@ public final class SharedServer {
             }
             launch = Sinks.one();
             launching = launch;
+        }
+        if (running != null) {
+            probe.forgetVerdict();
+            running.child().close();
         }
         probe.launch()
                 .subscribe(
