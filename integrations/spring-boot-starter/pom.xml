@@ -11,7 +11,7 @@
   </parent>
 
   <artifactId>sluice-spring-boot-starter</artifactId>
-  <description>Runs Spring AI's stdio MCP clients and servers on Sluice.</description>
+  <description>Runs Spring AI's stdio MCP clients and servers on Sluice, and serves stdio servers over HTTP.</description>
 
   <properties>
     <sluice.unpublished>false</sluice.unpublished>
@@ -53,6 +53,30 @@
     <dependency>
       <groupId>org.springframework.ai</groupId>
       <artifactId>spring-ai-autoconfigure-mcp-client-common</artifactId>
+      <version>${spring-ai.version}</version>
+      <scope>provided</scope>
+      <exclusions>
+        <exclusion>
+          <groupId>*</groupId>
+          <artifactId>*</artifactId>
+        </exclusion>
+      </exclusions>
+    </dependency>
+    <dependency>
+      <groupId>org.springframework.ai</groupId>
+      <artifactId>spring-ai-mcp</artifactId>
+      <version>${spring-ai.version}</version>
+      <scope>provided</scope>
+      <exclusions>
+        <exclusion>
+          <groupId>*</groupId>
+          <artifactId>*</artifactId>
+        </exclusion>
+      </exclusions>
+    </dependency>
+    <dependency>
+      <groupId>org.springframework.ai</groupId>
+      <artifactId>spring-ai-model</artifactId>
       <version>${spring-ai.version}</version>
       <scope>provided</scope>
       <exclusions>

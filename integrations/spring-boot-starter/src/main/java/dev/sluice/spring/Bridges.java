@@ -1,50 +1,94 @@
 package dev.sluice.spring;
 
 import dev.sluice.bridge.McpBridge;
-import dev.sluice.transport.JsonLines;
-import dev.sluice.transport.stdio.client.StdioClientTransport;
+import java.util.Collections;
+import java.util.HashSet;
 import java.util.LinkedHashMap;
+import java.util.LinkedHashSet;
+import java.util.List;
 import java.util.Map;
+import java.util.Objects;
+import java.util.Optional;
+import java.util.Set;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
+import org.springframework.beans.factory.DisposableBean;
 import org.springframework.context.SmartLifecycle;
 import org.springframework.web.reactive.function.server.RouterFunction;
 import org.springframework.web.reactive.function.server.ServerResponse;
 import reactor.core.publisher.Mono;
 
-/** The bridges that properties describe. They stop together, in the phase in which a bridge that is a bean would. */
-final class Bridges implements SmartLifecycle {
+/** The bridges that the starter serves. They stop together, in the phase in which a bridge that is a bean would. */
+final class Bridges implements SluiceBridges, ManagedServer.Source, SmartLifecycle, DisposableBean {
 
-    private final Map<String, McpBridge> byPath = new LinkedHashMap<>();
+    private static final Logger log = LoggerFactory.getLogger(Bridges.class);
+    private static final RouterFunction<ServerResponse> NO_ROUTE = request -> Mono.empty();
 
-    Bridges(Map<String, BridgeProperties> servers) {
-        servers.forEach((name, server) -> {
-            Section section = Section.entry("sluice.bridge.servers", name);
-            String path = server.path() == null ? "/mcp/" + name : server.path();
-            // WebFlux would read a brace or a star as a pattern, which could hide another bridge.
-            if (!path.matches("/|(/[\\p{L}\\p{N}._~@-]+)+/?")) {
-                throw new SetupException(
-                        section.prefix() + " has the path " + JsonFile.quote(path),
-                        "Set " + section.property("path") + " to a plain path that starts with a slash, such as /mcp.");
-            }
-            if (byPath.putIfAbsent(path, bridge(name, server, section)) != null) {
-                throw new SetupException(
-                        section.prefix() + " has the path " + path + ", and so does another server",
-                        "Give each server a path of its own.");
-            }
-        });
+    private final BridgeDefinitions definitions;
+    private final List<SluiceBridgeCustomizer> customizers;
+    private final Instruments instruments;
+    private volatile RouterFunction<ServerResponse> routes = NO_ROUTE;
+
+    // Guarded by this.
+    private final Map<String, ManagedBridge> served = new LinkedHashMap<>();
+    private final Set<McpBridge> draining = new HashSet<>();
+    private boolean running = true;
+
+    Bridges(BridgeDefinitions definitions, List<SluiceBridgeCustomizer> customizers, Instruments instruments) {
+        this.definitions = definitions;
+        this.customizers = customizers;
+        this.instruments = instruments;
     }
 
+    /** If one of them is refused, the spare children of the others are closed again. */
+    void serveConfigured() {
+        try {
+            definitions.configured().forEach(this::serve);
+        } catch (RuntimeException refusal) {
+            stop();
+            throw refusal;
+        }
+    }
+
+    /** One route, which follows the changes. */
     RouterFunction<ServerResponse> routes() {
-        return byPath.entrySet().stream()
-                .map(mount -> mount.getValue().route(mount.getKey()))
-                .reduce(RouterFunction::and)
-                .orElse(request -> Mono.empty());
+        return request -> routes.route(request);
     }
 
     @Override
-    public void start() {
-        byPath.values().forEach(McpBridge::start);
+    public Mono<Void> put(String name, List<String> command, Map<String, String> options) {
+        Objects.requireNonNull(name, "name");
+        List<String> argv = List.copyOf(command);
+        Map<String, String> keys = Map.copyOf(options);
+        return Mono.defer(() -> serve(definitions.given(name, argv, keys))
+                        .map(this::drain)
+                        .orElse(Mono.empty()))
+                .onErrorMap(
+                        SetupException.class, refusal -> new IllegalArgumentException(refusal.getMessage(), refusal));
+    }
+
+    @Override
+    public Mono<Boolean> remove(String name) {
+        return Mono.defer(
+                () -> withdraw(name).map(old -> drain(old).thenReturn(true)).orElse(Mono.just(false)));
+    }
+
+    @Override
+    public synchronized Set<String> names() {
+        return Collections.unmodifiableSet(new LinkedHashSet<>(served.keySet()));
+    }
+
+    @Override
+    public synchronized List<ManagedBridge> servers() {
+        return List.copyOf(served.values());
+    }
+
+    @Override
+    public synchronized void start() {
+        running = true;
+        served.values().forEach(each -> each.bridge().start());
     }
 
     @Override
@@ -58,36 +102,62 @@ final class Bridges implements SmartLifecycle {
     }
 
     @Override
-    public boolean isRunning() {
-        return byPath.values().stream().anyMatch(McpBridge::isRunning);
+    public synchronized boolean isRunning() {
+        return running;
     }
 
-    private Mono<Void> closeAll() {
-        return Mono.when(byPath.values().stream().map(McpBridge::close).toList());
+    /** A context that fails to start stops no bean. One that has stopped this has waited as long as it wants to. */
+    @Override
+    public void destroy() {
+        if (isRunning()) {
+            stop();
+        }
     }
 
-    private static McpBridge bridge(String name, BridgeProperties server, Section section) {
-        Logger log = LoggerFactory.getLogger("dev.sluice.bridge." + name);
-        StdioClientTransport.Builder child = new Command(
-                        section.prefix(), server.command(), server.args(), server.env())
-                .builder()
-                .logger(log);
-        McpBridge.Builder bridge = McpBridge.builder(principal -> child.build()).logger(log);
-        section.setBytes("max-body-bytes", server.maxBodyBytes(), bytes -> {
-            bridge.maxBodyBytes(bytes);
-            child.maxLineBytes(Math.max(bytes, JsonLines.DEFAULT_MAX_LINE_BYTES));
-        });
-        server.applyTo(child, section);
-        section.set("allowed-hosts", server.allowedHosts(), bridge::allowedHosts);
-        section.set("allowed-origins", server.allowedOrigins(), bridge::allowedOrigins);
-        section.set("max-children", server.maxChildren(), bridge::maxChildren);
-        section.set("max-open-requests", server.maxOpenRequests(), bridge::maxOpenRequests);
-        section.setBytes("max-stream-buffer-bytes", server.maxStreamBufferBytes(), bridge::maxStreamBufferBytes);
-        section.set("idle-timeout", server.idleTimeout(), bridge::idleTimeout);
-        section.set("keep-alive-interval", server.keepAliveInterval(), bridge::keepAliveInterval);
-        section.set("probe-timeout", server.probeTimeout(), bridge::probeTimeout);
-        section.set("drain-timeout", server.drainTimeout(), bridge::drainTimeout);
-        section.set("shared-child", server.sharedChild(), bridge::sharedChild);
-        return bridge.build();
+    /** Returns the bridge that has lost its place, if one has. */
+    private synchronized Optional<ManagedBridge> serve(BridgeDefinition definition) {
+        if (!running) {
+            throw new IllegalStateException("The app is stopping, so no bridge can be added");
+        }
+        served.values().stream()
+                .filter(other -> !other.name().equals(definition.name()))
+                .forEach(other -> definition.checkPathIsNot(other.path()));
+        ManagedBridge fresh = definition.open(customizers, instruments);
+        log.info("Serving the MCP server {} at {}", JsonFile.quote(fresh.name()), fresh.path());
+        return reroute(served.put(fresh.name(), fresh));
+    }
+
+    private synchronized Optional<ManagedBridge> withdraw(String name) {
+        return reroute(served.remove(name));
+    }
+
+    private Optional<ManagedBridge> reroute(@Nullable ManagedBridge old) {
+        routes = served.values().stream()
+                .map(each -> each.bridge().route(each.path()))
+                .reduce(RouterFunction::and)
+                .orElse(NO_ROUTE);
+        if (old != null) {
+            draining.add(old.bridge());
+        }
+        return Optional.ofNullable(old);
+    }
+
+    /** The close goes on if its caller cancels. */
+    private Mono<Void> drain(ManagedBridge old) {
+        log.info("Closing the former bridge {} after its running calls", JsonFile.quote(old.name()));
+        Mono<Void> gone = old.bridge().close().doOnTerminate(() -> forget(old)).cache();
+        gone.subscribe();
+        return gone;
+    }
+
+    private synchronized void forget(ManagedBridge old) {
+        draining.remove(old.bridge());
+    }
+
+    private synchronized Mono<Void> closeAll() {
+        running = false;
+        return Mono.when(Stream.concat(served.values().stream().map(ManagedBridge::bridge), draining.stream())
+                .map(McpBridge::close)
+                .toList());
     }
 }

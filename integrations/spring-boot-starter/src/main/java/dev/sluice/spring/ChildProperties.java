@@ -1,9 +1,7 @@
 package dev.sluice.spring;
 
-import dev.sluice.transport.stdio.client.StdioClientTransport;
-import java.nio.file.Path;
 import java.time.Duration;
-import java.util.Map;
+import java.util.List;
 import org.jspecify.annotations.Nullable;
 import org.springframework.util.unit.DataSize;
 
@@ -21,7 +19,16 @@ interface ChildProperties {
     }
 
     @Nullable
+    Boolean optional();
+
+    @Nullable
+    Boolean fillArgs();
+
+    @Nullable
     EnvironmentMode environment();
+
+    @Nullable
+    List<String> passEnv();
 
     /** Not a {@code Path}, which Spring would first look for on the class path. */
     @Nullable
@@ -31,20 +38,11 @@ interface ChildProperties {
     DataSize maxLineBytes();
 
     @Nullable
+    Boolean skipLongLines();
+
+    @Nullable
     DataSize maxStderrLineBytes();
 
     @Nullable
     Duration exitGrace();
-
-    default void applyTo(StdioClientTransport.Builder child, Section section) {
-        if (environment() == EnvironmentMode.INHERIT) {
-            child.inheritEnvironment();
-        } else if (environment() == EnvironmentMode.NONE) {
-            child.environment(Map.of());
-        }
-        section.set("working-directory", workingDirectory(), directory -> child.workingDirectory(Path.of(directory)));
-        section.setBytes("max-line-bytes", maxLineBytes(), child::maxLineBytes);
-        section.setBytes("max-stderr-line-bytes", maxStderrLineBytes(), child::maxStderrLineBytes);
-        section.set("exit-grace", exitGrace(), child::exitGrace);
-    }
 }

@@ -1,47 +1,51 @@
 package dev.sluice.spring;
 
-import dev.sluice.transport.TransportException;
 import io.modelcontextprotocol.client.McpAsyncClient;
 import io.modelcontextprotocol.client.McpSyncClient;
 import io.modelcontextprotocol.spec.McpClientTransport;
-import java.util.ArrayList;
+import io.modelcontextprotocol.spec.McpSchema.ListToolsResult;
 import java.util.List;
+import java.util.Map;
+import java.util.Objects;
 import java.util.Set;
-import java.util.concurrent.TimeoutException;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.CopyOnWriteArrayList;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
+import org.springframework.ai.mcp.McpToolsChangedEvent;
 import org.springframework.ai.mcp.client.common.autoconfigure.NamedClientMcpTransport;
 import org.springframework.ai.mcp.client.common.autoconfigure.properties.McpClientCommonProperties;
 import org.springframework.beans.factory.ObjectProvider;
-import org.springframework.beans.factory.config.ConfigurableListableBeanFactory;
 import org.springframework.beans.factory.config.InstantiationAwareBeanPostProcessor;
+import org.springframework.context.ConfigurableApplicationContext;
 
 /**
  * Initializes Spring AI's clients in its place. Spring AI does so inside the method that makes its list of clients, where
  * any failure stops the app. So that step is switched off while the method runs, and is done here on its result, from
- * which an optional connection that fails can be left out.
+ * which an optional connection is left out until it has started. Spring AI's provider of tool callbacks is replaced with
+ * one that follows that list.
  */
 final class ClientStartup implements InstantiationAwareBeanPostProcessor {
 
     private static final Logger log = LoggerFactory.getLogger(ClientStartup.class);
+    private static final String THEIR_PACKAGE = "org.springframework.ai.mcp.client.common.autoconfigure.";
     private static final Set<String> CLIENT_LISTS = Set.of("mcpSyncClients", "mcpAsyncClients");
-    private static final String THEIR_SOURCE =
-            "org.springframework.ai.mcp.client.common.autoconfigure.McpClientAutoConfiguration";
 
-    private final ConfigurableListableBeanFactory beans;
+    private final ConfigurableApplicationContext context;
     private final ObjectProvider<List<NamedClientMcpTransport>> transports;
+    private final Map<Object, Connection> byClient = new ConcurrentHashMap<>();
     private volatile boolean eager;
 
-    ClientStartup(ConfigurableListableBeanFactory beans, ObjectProvider<List<NamedClientMcpTransport>> transports) {
-        this.beans = beans;
+    ClientStartup(ConfigurableApplicationContext context, ObjectProvider<List<NamedClientMcpTransport>> transports) {
+        this.context = context;
         this.transports = transports;
     }
 
     @Override
     public @Nullable Object postProcessBeforeInstantiation(Class<?> type, String beanName) {
         if (isClientList(beanName)) {
-            McpClientCommonProperties common = beans.getBean(McpClientCommonProperties.class);
+            McpClientCommonProperties common = context.getBean(McpClientCommonProperties.class);
             // If an earlier try to make the bean failed, the setting is still switched off.
             eager = eager || common.isInitialized();
             common.setInitialized(false);
@@ -51,10 +55,32 @@ final class ClientStartup implements InstantiationAwareBeanPostProcessor {
 
     @Override
     public Object postProcessAfterInitialization(Object bean, String beanName) {
-        if (!isClientList(beanName) || !(bean instanceof List<?> clients)) {
-            return bean;
+        if (isClientList(beanName) && bean instanceof List<?> clients) {
+            context.getBean(McpClientCommonProperties.class).setInitialized(eager);
+            return start(clients);
         }
-        beans.getBean(McpClientCommonProperties.class).setInitialized(eager);
+        if (beanName.equals("mcpToolCallbacks") && isMadeBy("McpToolCallbackAutoConfiguration", beanName)) {
+            return new ToolProviders.Sync(context, byClient);
+        }
+        if (beanName.equals("mcpAsyncToolCallbacks") && isMadeBy("McpToolCallbackAutoConfiguration", beanName)) {
+            return new ToolProviders.Async(context, byClient);
+        }
+        return bean;
+    }
+
+    private boolean isClientList(String beanName) {
+        return CLIENT_LISTS.contains(beanName) && isMadeBy("McpClientAutoConfiguration", beanName);
+    }
+
+    private boolean isMadeBy(String configuration, String beanName) {
+        return context.containsBeanDefinition(beanName)
+                && (THEIR_PACKAGE + configuration)
+                        .equals(context.getBeanFactory()
+                                .getBeanDefinition(beanName)
+                                .getFactoryBeanName());
+    }
+
+    private List<Object> start(List<?> clients) {
         // A client does not show its transport, but Spring AI makes one for each of these, in this order.
         List<NamedClientMcpTransport> named =
                 transports.stream().flatMap(List::stream).toList();
@@ -63,66 +89,44 @@ final class ClientStartup implements InstantiationAwareBeanPostProcessor {
                     "Spring AI made " + clients.size() + " clients for " + named.size() + " transports",
                     "Use Spring AI 1.1 or 2.0, or set sluice.enabled=false.");
         }
-        List<Object> usable = new ArrayList<>();
+        List<Object> usable = new CopyOnWriteArrayList<>();
         for (int i = 0; i < clients.size(); i++) {
-            if (start(clients.get(i), named.get(i).transport())) {
+            if (start(clients.get(i), named.get(i).transport(), usable)) {
                 usable.add(clients.get(i));
             }
         }
         return usable;
     }
 
-    private boolean isClientList(String beanName) {
-        return CLIENT_LISTS.contains(beanName)
-                && beans.containsBeanDefinition(beanName)
-                && THEIR_SOURCE.equals(beans.getBeanDefinition(beanName).getFactoryBeanName());
-    }
-
-    /** An optional connection is never left for later, when its failure would take every connection's tools along. */
-    private boolean start(Object client, McpClientTransport transport) {
-        try {
-            if (eager || (transport instanceof Connection connection && connection.isOptional())) {
-                initialize(client);
+    /** An optional connection is never left for its first call, so that the list holds only those that have served. */
+    private boolean start(Object client, McpClientTransport transport, List<Object> usable) {
+        if (!(transport instanceof Connection connection)) {
+            if (eager) {
+                ConnectionStart.initialize(client);
             }
             return true;
+        }
+        byClient.put(client, connection);
+        if (!eager && !connection.policy().optional()) {
+            return true;
+        }
+        return new ConnectionStart(connection, client, () -> {
+                    usable.add(client);
+                    announceTools(connection.name(), client);
+                })
+                .run();
+    }
+
+    /** For an app that keeps the tools in a list of its own. */
+    private void announceTools(String name, Object client) {
+        try {
+            ListToolsResult list = client instanceof McpSyncClient sync
+                    ? sync.listTools()
+                    : Objects.requireNonNull(
+                            ((McpAsyncClient) client).listTools().block());
+            context.publishEvent(new McpToolsChangedEvent(name, list.tools()));
         } catch (RuntimeException failure) {
-            if (!(transport instanceof Connection connection)) {
-                throw failure;
-            }
-            giveUp(connection, failure);
-            return false;
+            log.debug("Could not announce the tools of the MCP connection {}", JsonFile.quote(name), failure);
         }
-    }
-
-    private static void initialize(Object client) {
-        if (client instanceof McpSyncClient sync) {
-            sync.initialize();
-        } else {
-            ((McpAsyncClient) client).initialize().block();
-        }
-    }
-
-    private static void giveUp(Connection connection, RuntimeException failure) {
-        String reason = reason(failure);
-        String problem = "The MCP connection " + JsonFile.quote(connection.name()) + " could not start: " + reason;
-        connection.status().failed(reason);
-        connection.close();
-        if (!connection.isOptional()) {
-            String property = ConnectionNames.section(connection.name()).property("optional");
-            throw new SetupException(
-                    problem, "Correct that, or set " + property + "=true to start without it.", failure);
-        }
-        log.warn("{}. It is optional, so the app goes on without it", problem);
-    }
-
-    /** The SDK wraps the cause in exceptions that say only that it failed. */
-    private static String reason(Throwable failure) {
-        Throwable cause = failure;
-        while (!(cause instanceof TransportException) && cause.getCause() != null) {
-            cause = cause.getCause();
-        }
-        return cause instanceof TimeoutException
-                ? "It did not answer initialize in time"
-                : String.valueOf(cause.getMessage()).replaceAll("[\\p{Cc}\\p{Zl}\\p{Zp}]", " ");
     }
 }

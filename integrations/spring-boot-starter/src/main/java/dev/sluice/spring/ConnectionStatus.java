@@ -1,68 +1,96 @@
 package dev.sluice.spring;
 
+import dev.sluice.spring.ManagedServer.State;
 import dev.sluice.transport.MalformedLineException;
 import dev.sluice.transport.stdio.client.SupervisedTransport;
 import dev.sluice.transport.stdio.client.UnexpectedExit;
 import dev.sluice.transport.stdio.client.UnexpectedExitException;
 import java.time.Instant;
-import java.util.Objects;
+import java.util.LinkedHashMap;
+import java.util.Map;
+import java.util.OptionalLong;
 import org.jspecify.annotations.Nullable;
 
-/** What has become of one supervised transport, gathered from its signals. */
+/** What has become of a connection, gathered from the signals of its latest supervised transport. */
 final class ConnectionStatus {
 
-    enum State {
-        NEW,
-        RUNNING,
-        RESTARTING,
-        FAILED,
-        CLOSED
-    }
+    private record Failure(String message, Instant time) {}
 
-    record Failure(String message, Instant time) {}
-
-    record Snapshot(State state, int restarts, @Nullable Failure lastFailure) {}
-
+    private final int maxRestarts;
     private State state = State.NEW;
+    private @Nullable SupervisedTransport current;
     private int restarts;
+    private int exitsInARow;
     private @Nullable Failure lastFailure;
 
-    // Exits and restarts are signalled on two threads. Comparing the latest of each does not depend on which is first.
-    private @Nullable UnexpectedExit lastExit;
+    // Exits and restarts are signalled on two threads, so either may be the first to name an exit.
+    private @Nullable UnexpectedExit unrecovered;
     private @Nullable UnexpectedExit recoveredFrom;
 
-    void watch(SupervisedTransport transport) {
-        transport.errors().subscribe(this::fault);
+    ConnectionStatus(int maxRestarts) {
+        this.maxRestarts = maxRestarts;
+    }
+
+    synchronized void watch(SupervisedTransport transport) {
+        current = transport;
+        unrecovered = null;
+        transport.errors().subscribe(fault -> fault(transport, fault));
         transport.onReconnect().subscribe(this::restarted);
-        transport.onClose().subscribe(null, null, () -> end(State.FAILED));
+        transport.onClose().subscribe(null, null, () -> ended(transport));
     }
 
-    synchronized Snapshot snapshot() {
-        boolean restarting = state == State.RUNNING && !Objects.equals(lastExit, recoveredFrom);
-        return new Snapshot(restarting ? State.RESTARTING : state, restarts, lastFailure);
-    }
-
-    synchronized void started() {
-        if (state == State.NEW) {
-            state = State.RUNNING;
+    synchronized State state() {
+        if (state != State.RUNNING || unrecovered == null) {
+            return state;
         }
+        return exitsInARow > maxRestarts ? State.FAILED : State.RESTARTING;
+    }
+
+    synchronized ManagedServer.Report report(boolean optional) {
+        Map<String, Object> summary = new LinkedHashMap<>();
+        summary.put("restarts", restarts);
+        if (lastFailure != null) {
+            summary.put("lastFailure", lastFailure.message());
+            summary.put("lastFailureAt", lastFailure.time().toString());
+        }
+        OptionalLong pid = current == null ? OptionalLong.empty() : current.pid();
+        return new ManagedServer.Report(
+                state(), optional, summary, pid.isPresent() ? Map.of("pid", pid.getAsLong()) : Map.of());
+    }
+
+    synchronized void initialized() {
+        enter(State.RUNNING);
     }
 
     synchronized void failed(String message) {
         lastFailure = new Failure(message, Instant.now());
-        end(State.FAILED);
+        enter(State.FAILED);
     }
 
-    /** The first end stands: a close that was asked for is no failure, and closing does not hide one. */
-    synchronized void end(State last) {
-        if (state != State.FAILED && state != State.CLOSED) {
-            state = last;
+    /** A close that was asked for is no failure, and closing does not hide one. */
+    synchronized void closed() {
+        enter(state() == State.FAILED ? State.FAILED : State.CLOSED);
+    }
+
+    private void enter(State next) {
+        if (state != State.CLOSED) {
+            state = next;
         }
     }
 
-    private synchronized void fault(Throwable fault) {
+    private synchronized void ended(SupervisedTransport transport) {
+        if (transport.equals(current)) {
+            enter(State.FAILED);
+        }
+    }
+
+    private synchronized void fault(SupervisedTransport transport, Throwable fault) {
+        if (!transport.equals(current)) {
+            return;
+        }
         if (fault instanceof UnexpectedExitException exit) {
-            lastExit = exit.exit();
+            exitsInARow = unrecovered == null ? 1 : exitsInARow + 1;
+            unrecovered = exit.exit().equals(recoveredFrom) ? null : exit.exit();
         }
         // Many servers print a greeting to stdout, which costs nothing but a warning.
         if (!(fault instanceof MalformedLineException)) {
@@ -73,5 +101,8 @@ final class ConnectionStatus {
     private synchronized void restarted(UnexpectedExit cause) {
         restarts++;
         recoveredFrom = cause;
+        if (cause.equals(unrecovered)) {
+            unrecovered = null;
+        }
     }
 }

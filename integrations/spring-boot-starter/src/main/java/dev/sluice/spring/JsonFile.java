@@ -27,8 +27,11 @@ final class JsonFile {
             .build();
 
     private final Resource resource;
+    private final String property;
 
-    JsonFile(Resource resource) {
+    /** The property is the one that names the file. */
+    JsonFile(Resource resource, String property) {
+        this.property = property;
         this.resource = resource;
     }
 
@@ -83,7 +86,7 @@ final class JsonFile {
         } catch (IOException e) {
             throw new SetupException(
                     this + " cannot be read: " + e.getMessage(),
-                    "Check spring.ai.mcp.client.stdio.servers-configuration. A path on disk starts with \"file:\".",
+                    "Check " + property + ". A path on disk starts with \"file:\".",
                     e);
         }
     }

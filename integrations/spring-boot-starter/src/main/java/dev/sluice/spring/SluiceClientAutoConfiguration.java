@@ -3,17 +3,19 @@ package dev.sluice.spring;
 import java.util.List;
 import org.springframework.ai.mcp.client.common.autoconfigure.NamedClientMcpTransport;
 import org.springframework.ai.mcp.client.common.autoconfigure.properties.McpStdioClientProperties;
+import org.springframework.beans.factory.BeanFactory;
 import org.springframework.beans.factory.ObjectProvider;
-import org.springframework.beans.factory.config.ConfigurableListableBeanFactory;
 import org.springframework.beans.factory.support.BeanDefinitionRegistry;
 import org.springframework.boot.autoconfigure.AutoConfiguration;
 import org.springframework.boot.autoconfigure.condition.ConditionalOnBean;
 import org.springframework.boot.autoconfigure.condition.ConditionalOnClass;
 import org.springframework.boot.autoconfigure.condition.ConditionalOnProperty;
 import org.springframework.boot.context.properties.EnableConfigurationProperties;
+import org.springframework.context.ConfigurableApplicationContext;
 import org.springframework.context.annotation.Bean;
 import org.springframework.context.annotation.Import;
 import org.springframework.context.annotation.ImportBeanDefinitionRegistrar;
+import org.springframework.core.env.ConfigurableEnvironment;
 import org.springframework.core.type.AnnotationMetadata;
 
 /**
@@ -35,22 +37,28 @@ final class SluiceClientAutoConfiguration {
     Connections sluiceConnections(
             McpStdioClientProperties stdio,
             SluiceProperties properties,
-            ObjectProvider<SluiceConnectionCustomizer> customizers) {
+            ConfigurableEnvironment environment,
+            ObjectProvider<SluiceConnectionCustomizer> customizers,
+            BeanFactory beans) {
         return new Connections(
-                stdio, properties.client(), customizers.orderedStream().toList(), SdkMappers.forClient());
+                stdio,
+                properties.client(),
+                environment,
+                customizers.orderedStream().toList(),
+                new Instruments(beans));
     }
 
     @Bean
     List<NamedClientMcpTransport> sluiceStdioTransports(Connections connections) {
-        return connections.all().stream()
+        return connections.servers().stream()
                 .map(connection -> new NamedClientMcpTransport(connection.name(), connection))
                 .toList();
     }
 
     @Bean
     static ClientStartup sluiceClientStartup(
-            ConfigurableListableBeanFactory beans, ObjectProvider<List<NamedClientMcpTransport>> transports) {
-        return new ClientStartup(beans, transports);
+            ConfigurableApplicationContext context, ObjectProvider<List<NamedClientMcpTransport>> transports) {
+        return new ClientStartup(context, transports);
     }
 
     static final class Replacement implements ImportBeanDefinitionRegistrar {

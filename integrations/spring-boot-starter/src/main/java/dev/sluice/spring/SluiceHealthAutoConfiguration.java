@@ -1,19 +1,21 @@
 package dev.sluice.spring;
 
+import org.springframework.beans.factory.ObjectProvider;
 import org.springframework.boot.autoconfigure.AutoConfiguration;
-import org.springframework.boot.autoconfigure.condition.ConditionalOnBean;
 import org.springframework.boot.autoconfigure.condition.ConditionalOnClass;
 import org.springframework.boot.autoconfigure.condition.ConditionalOnExpression;
+import org.springframework.boot.autoconfigure.condition.ConditionalOnProperty;
 import org.springframework.boot.health.contributor.Health;
 import org.springframework.boot.health.contributor.HealthIndicator;
 import org.springframework.context.annotation.Bean;
 import org.springframework.context.annotation.Configuration;
 
 /**
- * Shows the connections in Actuator's health. Boot 4 moved all of its types, the condition that reads {@code
- * management.health.*} among them.
+ * Shows the connections and the bridges in Actuator. Boot 4 moved all of the types of health, the condition that reads
+ * {@code management.health.*} among them.
  */
-@AutoConfiguration(after = SluiceClientAutoConfiguration.class)
+@AutoConfiguration
+@ConditionalOnProperty(name = "sluice.enabled", havingValue = "true", matchIfMissing = true)
 final class SluiceHealthAutoConfiguration {
 
     private static final String ENABLED =
@@ -21,14 +23,13 @@ final class SluiceHealthAutoConfiguration {
 
     @Configuration(proxyBeanMethods = false)
     @ConditionalOnClass(name = "org.springframework.boot.health.contributor.HealthIndicator")
-    @ConditionalOnBean(name = "sluiceConnections")
     @ConditionalOnExpression(ENABLED)
     static final class Boot4 {
 
         @Bean
-        HealthIndicator sluiceHealthIndicator(Connections connections) {
+        HealthIndicator sluiceHealthIndicator(ObjectProvider<ManagedServer.Source> sources) {
             return () -> {
-                HealthReport report = HealthReport.of(connections.all());
+                HealthReport report = HealthReport.of(sources.stream());
                 return Health.status(report.status())
                         .withDetails(report.details())
                         .build();
@@ -38,18 +39,29 @@ final class SluiceHealthAutoConfiguration {
 
     @Configuration(proxyBeanMethods = false)
     @ConditionalOnClass(name = "org.springframework.boot.actuate.health.HealthIndicator")
-    @ConditionalOnBean(name = "sluiceConnections")
     @ConditionalOnExpression(ENABLED)
     static final class Boot3 {
 
         @Bean
-        org.springframework.boot.actuate.health.HealthIndicator sluiceHealthIndicator(Connections connections) {
+        org.springframework.boot.actuate.health.HealthIndicator sluiceHealthIndicator(
+                ObjectProvider<ManagedServer.Source> sources) {
             return () -> {
-                HealthReport report = HealthReport.of(connections.all());
+                HealthReport report = HealthReport.of(sources.stream());
                 return org.springframework.boot.actuate.health.Health.status(report.status())
                         .withDetails(report.details())
                         .build();
             };
+        }
+    }
+
+    /** Actuator itself leaves out an endpoint that is not exposed. */
+    @Configuration(proxyBeanMethods = false)
+    @ConditionalOnClass(name = "org.springframework.boot.actuate.endpoint.web.annotation.WebEndpoint")
+    static final class Endpoint {
+
+        @Bean
+        SluiceEndpoint sluiceEndpoint(ObjectProvider<ManagedServer.Source> sources) {
+            return new SluiceEndpoint(sources);
         }
     }
 }

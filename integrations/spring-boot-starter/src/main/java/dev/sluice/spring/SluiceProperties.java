@@ -6,6 +6,7 @@ import org.jspecify.annotations.Nullable;
 import org.springframework.boot.context.properties.ConfigurationProperties;
 import org.springframework.boot.context.properties.NestedConfigurationProperty;
 import org.springframework.boot.context.properties.bind.DefaultValue;
+import org.springframework.util.StringUtils;
 import org.springframework.util.unit.DataSize;
 
 /**
@@ -45,7 +46,18 @@ record SluiceProperties(
     /**
      * The bridges of a WebFlux app.
      *
-     * @param servers Stdio servers to serve over Streamable HTTP, by name.
+     * @param serversConfiguration Location of an mcpServers file, such as classpath:servers.json or file:servers.json.
+     *     Each of its stdio servers is served over Streamable HTTP.
+     * @param servers Stdio servers to serve, or options for those of the file, by name. Each takes command, args, path
+     *     and the keys of sluice.bridge.defaults.
      */
-    record Bridge(@DefaultValue Map<String, BridgeProperties> servers) {}
+    record Bridge(
+            @Nullable String serversConfiguration,
+            @DefaultValue @NestedConfigurationProperty BridgeProperties defaults,
+            @DefaultValue Map<String, BridgeProperties> servers) {
+
+        boolean hasFile() {
+            return StringUtils.hasText(serversConfiguration);
+        }
+    }
 }

@@ -3,11 +3,9 @@ package dev.sluice.spring;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import java.io.IOException;
-import java.lang.reflect.RecordComponent;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.List;
-import java.util.Locale;
 import java.util.Map;
 import java.util.TreeMap;
 import org.junit.jupiter.api.Test;
@@ -41,8 +39,10 @@ class MetadataTest {
         }
 
         for (JsonNode property : PROPERTIES) {
-            if (!property.path("type").asString().startsWith("java.util.Map")) {
-                String name = property.path("name").asString();
+            String name = property.path("name").asString();
+            // Boot gives every endpoint the same few properties, and documents those itself.
+            if (!property.path("type").asString().startsWith("java.util.Map")
+                    && !name.startsWith("management.endpoint.")) {
                 String listed = documented.remove(name);
                 assertThat(listed).as(name).isNotBlank();
                 if (property.has("defaultValue")) {
@@ -52,12 +52,13 @@ class MetadataTest {
                 }
             }
         }
-        for (RecordComponent option : BridgeProperties.class.getRecordComponents()) {
-            String key = option.getName().replaceAll("[A-Z]", "-$0").toLowerCase(Locale.ROOT);
-            assertThat(documented.remove("sluice.bridge.servers.NAME." + key))
-                    .as(key)
-                    .isNotBlank();
-        }
-        assertThat(documented).containsOnlyKeys("sluice.client.connections.NAME.*");
+        assertThat(documented)
+                .containsOnlyKeys(
+                        "sluice.client.connections.NAME.*",
+                        "sluice.bridge.servers.NAME.*",
+                        "sluice.bridge.servers.NAME.command",
+                        "sluice.bridge.servers.NAME.args",
+                        "sluice.bridge.servers.NAME.path",
+                        "sluice.bridge.defaults.env.VARIABLE");
     }
 }

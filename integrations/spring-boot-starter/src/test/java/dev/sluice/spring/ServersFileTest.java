@@ -8,6 +8,8 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static org.junit.jupiter.api.Named.named;
 
+import dev.sluice.spring.ServersFile.Use;
+import java.util.LinkedHashMap;
 import java.util.Map;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.Named;
@@ -15,6 +17,7 @@ import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
 import org.junit.jupiter.params.provider.MethodSource;
+import org.springframework.core.env.StandardEnvironment;
 import org.springframework.core.io.ByteArrayResource;
 import org.springframework.core.io.FileSystemResource;
 
@@ -84,7 +87,8 @@ class ServersFileTest {
             {"mcpServers": {"a": "SECRET"}}                           | the server "a" is not an object
             {"mcpServers": {"a\\nb": {"Command": "x"}}}               | the server "a\\nb" has no command
             {"mcpServers": {"a": {"command": ["x", "SECRET"]}}}       | needs a string for "command"
-            {"mcpServers": {"a": {"url": "SECRET"}}}                  | this file is for stdio servers
+            {"mcpServers": {"a": {"command": "x", "disabled": "SECRET"}}} | needs true or false for "disabled"
+            {"mcpServers": {"a": {"command": "x", "cwd": ["SECRET"]}}}| needs a string for "cwd"
             {"mcpServers": {"a": {"command": "x", "args": "SECRET"}}} | "args" that are not an array
             {"mcpServers": {"a": {"command": "x", "args": [null]}}}   | needs a string for argument 1
             {"mcpServers": {"a": {"command": "x", "env": ["SECRET"]}}}| an "env" that is not an object
@@ -111,7 +115,7 @@ class ServersFileTest {
 
     @Test
     void aMissingFileIsNamed() {
-        assertThatThrownBy(() -> ServersFile.read(new FileSystemResource("no-such.json")))
+        assertThatThrownBy(() -> ServersFile.read(new FileSystemResource("no-such.json"), Use.CONNECTIONS))
                 .hasMessageContainingAll("no-such.json", "cannot be read", "servers-configuration");
     }
 
@@ -120,6 +124,10 @@ class ServersFileTest {
     }
 
     private static Map<String, Command> read(byte[] file) {
-        return ServersFile.read(new ByteArrayResource(file, "servers.json"));
+        Map<String, Command> commands = new LinkedHashMap<>();
+        ServersFile.read(new ByteArrayResource(file, "servers.json"), Use.CONNECTIONS)
+                .forEach((name, entry) -> entry.command(new StandardEnvironment(), false)
+                        .ifPresent(command -> commands.put(name, command)));
+        return commands;
     }
 }

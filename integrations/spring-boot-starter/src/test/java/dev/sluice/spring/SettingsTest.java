@@ -12,8 +12,10 @@ import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
 import org.junit.jupiter.params.provider.ValueSource;
 import org.springframework.ai.mcp.client.common.autoconfigure.properties.McpStdioClientProperties;
+import org.springframework.beans.factory.support.DefaultListableBeanFactory;
 import org.springframework.boot.context.properties.bind.Binder;
-import org.springframework.boot.context.properties.source.MapConfigurationPropertySource;
+import org.springframework.core.env.MapPropertySource;
+import org.springframework.core.env.StandardEnvironment;
 
 /** That each property reaches its builder, which is shown by a value that only that builder's option refuses. */
 class SettingsTest {
@@ -29,6 +31,8 @@ class SettingsTest {
             restart-window,        0s,   restartWindow
             restart-delay,         -1s,  restartDelay
             handshake-timeout,     0s,   handshakeTimeout
+            hang-timeout,          0s,   hangTimeout
+            pass-env,              A=B,  A
             """)
     void aBadConnectionOptionIsNamedWhereItWasSet(String key, String value, String reason) {
         for (String property : List.of("sluice.client.defaults." + key, "sluice.client.connections.files." + key)) {
@@ -52,11 +56,28 @@ class SettingsTest {
             keep-alive-interval,     0s,       keepAliveInterval
             probe-timeout,           0s,       probeTimeout
             drain-timeout,           -1s,      drainTimeout
+            pass-env,                A=B,      A
+            warm-children,           -1,       warmChildren
+            max-sessions,            0,        maxSessions
+            max-sessions-per-principal, 0,     maxSessionsPerPrincipal
+            max-buffered-bytes,      0,        maxBufferedBytes
+            request-timeout,         0s,       requestTimeout
+            hang-timeout,            0s,       hangTimeout
+            abandoned-after,         0s,       abandonedAfter
             """)
-    void aBadBridgeOptionIsNamed(String key, String value, String reason) {
-        assertThatThrownBy(() -> build(BRIDGE + key, value))
-                .hasMessageStartingWith(BRIDGE + key + " is not valid")
-                .hasMessageContaining(reason);
+    void aBadBridgeOptionIsNamedWhereItWasSet(String key, String value, String reason) {
+        for (String property : List.of("sluice.bridge.defaults." + key, BRIDGE + key)) {
+            assertThatThrownBy(() -> build(property, value))
+                    .hasMessageStartingWith(property + " is not valid")
+                    .hasMessageContaining(reason);
+        }
+    }
+
+    @ParameterizedTest
+    @ValueSource(strings = {"command", "args", "path"})
+    void whatOnlyOneBridgeCanHaveIsRefusedAsADefault(String key) {
+        assertThatThrownBy(() -> build("sluice.bridge.defaults." + key, "/x"))
+                .hasMessageContaining("Set those under sluice.bridge.servers.NAME");
     }
 
     @ParameterizedTest
@@ -68,8 +89,8 @@ class SettingsTest {
     @Test
     void twoBridgesCannotShareAPath() {
         assertThatThrownBy(() -> build(
-                        "sluice.bridge.servers.other.command", "x", "sluice.bridge.servers.other.path", "/mcp/files"))
-                .hasMessageContaining("has the path /mcp/files, and so does another server");
+                        "sluice.bridge.servers.other.command", "x", "sluice.bridge.servers.other.path", "/mcp/files/"))
+                .hasMessageContainingAll("has the path \"/mcp/files", "and so does another server");
     }
 
     @Test
@@ -97,29 +118,34 @@ class SettingsTest {
 
     @Test
     void caseAndPunctuationInANameCountOnlyToBreakATie() {
-        assertThat(ConnectionNames.resolve("myfiles", Set.of("My Files", "git")))
-                .isEqualTo("My Files");
-        assertThat(ConnectionNames.resolve("a_b", Set.of("a.b", "a_b"))).isEqualTo("a_b");
-        assertThatThrownBy(() -> ConnectionNames.resolve("ab", Set.of("a.b", "a_b")))
-                .hasMessageContaining("could mean any of the connections \"a.b\", \"a_b\"");
-        assertThatThrownBy(() -> ConnectionNames.resolve("a b", Set.of()))
-                .hasMessageContaining("sluice.client.connections[a b] names no stdio connection. There are none");
+        assertThat(ServerNames.find("map", "myfiles", Set.of("My Files", "git")))
+                .hasValue("My Files");
+        assertThat(ServerNames.find("map", "a_b", Set.of("a.b", "a_b"))).hasValue("a_b");
+        assertThatThrownBy(() -> ServerNames.find("map", "ab", Set.of("a.b", "a_b")))
+                .hasMessageContaining("map.ab could mean any of \"a.b\", \"a_b\"");
+        assertThatThrownBy(() -> build("sluice.client.connections[a b].optional", "true"))
+                .hasMessageContaining("sluice.client.connections[a b] names no stdio connection");
     }
 
     /** Builds one connection and one bridge, both named files, with these further keys and values. */
     private static SluiceProperties build(String... more) {
-        Map<String, String> settings = new HashMap<>();
+        Map<String, Object> settings = new HashMap<>();
         settings.put("spring.ai.mcp.client.stdio.connections.files.command", "x");
         settings.put(BRIDGE + "command", "x");
         for (int i = 0; i < more.length; i += 2) {
             settings.put(more[i], more[i + 1]);
         }
-        Binder binder = new Binder(new MapConfigurationPropertySource(settings));
+        StandardEnvironment environment = new StandardEnvironment();
+        environment.getPropertySources().addFirst(new MapPropertySource("test", settings));
+        Binder binder = Binder.get(environment);
         SluiceProperties properties = binder.bindOrCreate("sluice", SluiceProperties.class);
         McpStdioClientProperties stdio =
                 binder.bindOrCreate(McpStdioClientProperties.CONFIG_PREFIX, McpStdioClientProperties.class);
-        new Connections(stdio, properties.client(), List.of(), SdkMappers.forClient()).destroy();
-        new Bridges(properties.bridge().servers()).stop();
+        Instruments none = new Instruments(new DefaultListableBeanFactory());
+        new Connections(stdio, properties.client(), environment, List.of(), none).destroy();
+        Bridges bridges = new Bridges(new BridgeDefinitions(properties.bridge(), environment), List.of(), none);
+        bridges.serveConfigured();
+        bridges.stop();
         return properties;
     }
 }

@@ -20,6 +20,7 @@ class HealthIT {
     @Test
     void followsAConnectionThroughARestartToItsEnd() {
         app.with("sluice.client.connections.files.max-restarts=1", "sluice.client.defaults.restart-window=1h")
+                .with("sluice.client.defaults.keep-trying=false")
                 .start();
         assertThat(health(app)).isEqualTo(Messages.parse("""
                 {"status": "UP", "details": {"files": {"state": "RUNNING", "optional": false, "restarts": 0}}}"""));

@@ -58,9 +58,12 @@ class OptionalIT {
     }
 
     @Test
-    void anOptionalServerThatStaysSilentIsGivenUpAtTheRequestTimeout() {
+    void anOptionalServerThatStaysSilentIsGivenUpAtTheHandshakeTimeout() {
         app.connect("silent", "silent")
-                .with("sluice.client.connections.silent.optional=true", "spring.ai.mcp.client.request-timeout=200ms")
+                .with(
+                        "sluice.client.connections.silent.optional=true",
+                        "sluice.client.defaults.handshake-timeout=200ms")
+                .with("sluice.client.defaults.keep-trying=false")
                 .with(HealthIT.DETAILS)
                 .onLoopback()
                 .start();

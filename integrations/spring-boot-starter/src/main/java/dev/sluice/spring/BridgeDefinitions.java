@@ -1,0 +1,151 @@
+package dev.sluice.spring;
+
+import dev.sluice.spring.ServersFile.Use;
+import dev.sluice.spring.Settings.Layer;
+import java.util.ArrayList;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.Set;
+import java.util.stream.Collectors;
+import org.jspecify.annotations.Nullable;
+import org.springframework.boot.context.properties.bind.BindException;
+import org.springframework.boot.context.properties.bind.BindHandler;
+import org.springframework.boot.context.properties.bind.Bindable;
+import org.springframework.boot.context.properties.bind.Binder;
+import org.springframework.boot.context.properties.bind.handler.NoUnboundElementsBindHandler;
+import org.springframework.boot.context.properties.source.MapConfigurationPropertySource;
+import org.springframework.core.NestedExceptionUtils;
+import org.springframework.core.env.ConfigurableEnvironment;
+import org.springframework.core.io.DefaultResourceLoader;
+
+/** Works out each bridge's command and options from the properties, the {@code mcpServers} file and the app's calls. */
+final class BridgeDefinitions {
+
+    private final ConfigurableEnvironment environment;
+    private final Layer<BridgeProperties> defaults;
+    private final Map<String, ServerEntry> file;
+    private final Map<String, List<Layer<BridgeProperties>>> own = new LinkedHashMap<>();
+
+    BridgeDefinitions(SluiceProperties.Bridge properties, ConfigurableEnvironment environment) {
+        this.environment = environment;
+        this.defaults = new Layer<>(new Section("sluice.bridge.defaults"), properties.defaults());
+        BridgeProperties common = properties.defaults();
+        if (common.command() != null || common.args() != null || common.path() != null) {
+            throw new SetupException(
+                    "sluice.bridge.defaults has a command, args or a path",
+                    "Set those under sluice.bridge.servers.NAME.");
+        }
+        this.file = properties.hasFile()
+                ? ServersFile.read(
+                        new DefaultResourceLoader().getResource(String.valueOf(properties.serversConfiguration())),
+                        Use.BRIDGES)
+                : Map.of();
+        file.keySet().forEach(name -> own.put(name, new ArrayList<>()));
+        // Two spellings may name one server. Spring binds the source that takes precedence first.
+        properties
+                .servers()
+                .forEach((key, options) -> own.computeIfAbsent(
+                                nameOf(key, properties.servers()), first -> new ArrayList<>())
+                        .add(new Layer<>(Use.BRIDGES.section(key), options)));
+    }
+
+    /** The bridges that the app starts with. */
+    List<BridgeDefinition> configured() {
+        return own.keySet().stream().flatMap(name -> configured(name).stream()).toList();
+    }
+
+    /** A bridge that the app gives while it runs. */
+    BridgeDefinition given(String name, List<String> command, Map<String, String> options) {
+        if (name.isBlank()) {
+            throw new SetupException("A bridge's name is empty", "Give it a name.");
+        }
+        Section section = Use.BRIDGES.section(name);
+        BridgeProperties bound = bind(section, options);
+        if (bound.command() != null || bound.args() != null) {
+            throw new SetupException(
+                    "The options of " + section.prefix() + " have a command or args", "Give those as the command.");
+        }
+        return define(
+                name,
+                new Command(section.prefix(), command, Map.of(), null),
+                settings(name).below(new Layer<>(section, bound)),
+                null);
+    }
+
+    /** A variable cannot spell {@code my-files}, so Spring binds that server a second time as {@code myfiles}. */
+    private String nameOf(String key, Map<String, BridgeProperties> servers) {
+        Set<String> sameServers = servers.entrySet().stream()
+                .filter(other -> !other.getKey().equals(key) && other.getValue().equals(servers.get(key)))
+                .map(Map.Entry::getKey)
+                .collect(Collectors.toSet());
+        return ServerNames.find(Use.BRIDGES.optionsProperty, key, file.keySet())
+                .or(() -> key.equals(ServerNames.plain(key))
+                        ? ServerNames.find(Use.BRIDGES.optionsProperty, key, sameServers)
+                        : Optional.empty())
+                .orElse(key);
+    }
+
+    /** A command in the properties takes the place of the file's whole entry. */
+    private Optional<BridgeDefinition> configured(String name) {
+        Settings<BridgeProperties> settings = settings(name);
+        String prefix = Use.BRIDGES.section(name).prefix();
+        ServerEntry entry = file.get(name);
+        if (entry == null || settings.isOwn(BridgeProperties::command)) {
+            String program = settings.get(BridgeProperties::command).orElseThrow(() -> noCommand(prefix));
+            List<String> args = settings.get(BridgeProperties::args).orElse(null);
+            return Optional.of(define(name, Command.of(prefix, program, args, Map.of()), settings, null));
+        }
+        if (settings.isOwn(BridgeProperties::args)) {
+            throw new SetupException(
+                    prefix + " has args, but its command is in the mcpServers file", "Give both in one place.");
+        }
+        return entry.command(
+                        environment, settings.get(BridgeProperties::fillArgs).orElse(false))
+                .map(command -> define(name, command, settings, entry));
+    }
+
+    private SetupException noCommand(String prefix) {
+        String orFile =
+                file.isEmpty() ? "" : ", or use a name from the mcpServers file: " + ServerNames.list(file.keySet());
+        return new SetupException(
+                prefix + " has no command", "Set its \"command\" to the program to launch" + orFile + ".");
+    }
+
+    private Settings<BridgeProperties> settings(String name) {
+        return new Settings<>(own.getOrDefault(name, List.of()), defaults);
+    }
+
+    /** A server's own variables go over those of the file, and those over the defaults. */
+    private BridgeDefinition define(
+            String name, Command command, Settings<BridgeProperties> settings, @Nullable ServerEntry entry) {
+        VariableNames names = new VariableNames(environment);
+        Map<String, String> env = new LinkedHashMap<>();
+        settings.own()
+                .forEach(layer ->
+                        names.restore(layer.section(), layer.values().env()).forEach(env::putIfAbsent));
+        command.env().forEach(env::putIfAbsent);
+        names.restore(defaults.section(), defaults.values().env()).forEach(env::putIfAbsent);
+        return new BridgeDefinition(name, command.withEnv(env), settings, entry);
+    }
+
+    private static BridgeProperties bind(Section section, Map<String, String> options) {
+        MapConfigurationPropertySource source = new MapConfigurationPropertySource();
+        // The brackets keep a variable's name as it is spelt.
+        options.forEach((key, value) -> source.put("options." + key.replaceFirst("^env\\.(.+)", "env[$1]"), value));
+        try {
+            return new Binder(source)
+                    .bindOrCreate(
+                            "options",
+                            Bindable.of(BridgeProperties.class),
+                            new NoUnboundElementsBindHandler(BindHandler.DEFAULT));
+        } catch (BindException refusal) {
+            throw new SetupException(
+                    "The options of " + section.prefix() + " are not valid. " + refusal.getMessage() + ": "
+                            + NestedExceptionUtils.getMostSpecificCause(refusal).getMessage(),
+                    "Correct them.",
+                    refusal);
+        }
+    }
+}

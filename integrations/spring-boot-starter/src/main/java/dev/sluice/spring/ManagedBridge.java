@@ -1,0 +1,94 @@
+package dev.sluice.spring;
+
+import dev.sluice.bridge.BridgeStatus;
+import dev.sluice.bridge.McpBridge;
+import java.util.LinkedHashMap;
+import java.util.Map;
+import java.util.function.BooleanSupplier;
+import reactor.core.publisher.Mono;
+
+/**
+ * A bridge with its name, as health and the Actuator endpoint see it.
+ *
+ * @param path where it is served; empty for a bean of the app's, whose route the starter does not know
+ * @param customizerFailed whether the latest launch was stopped by the app's own code, as for a user with no token.
+ *     That says nothing of the server's health
+ */
+record ManagedBridge(String name, String path, McpBridge bridge, boolean optional, BooleanSupplier customizerFailed)
+        implements ManagedServer {
+
+    /** It is optional, since its factory may fail on purpose, and no property could say so. */
+    static ManagedBridge ofBean(String beanName, McpBridge bridge) {
+        return new ManagedBridge(beanName, "", bridge, true, () -> false);
+    }
+
+    @Override
+    public Kind kind() {
+        return Kind.BRIDGE;
+    }
+
+    @Override
+    public Report report() {
+        BridgeStatus status = bridge.status();
+        Map<String, Object> summary = new LinkedHashMap<>();
+        summary.put("children", status.children().size());
+        summary.put("sessions", status.sessions().size());
+        summary.put("restarts", status.restarts());
+        Map<String, Object> more = new LinkedHashMap<>();
+        if (!path.isEmpty()) {
+            more.put("path", path);
+        }
+        more.put(
+                "children",
+                status.children().stream().map(ManagedBridge::describe).toList());
+        more.put(
+                "sessions",
+                status.sessions().stream().map(ManagedBridge::describe).toList());
+        more.put("bufferedBytes", status.bufferedBytes());
+        return new Report(state(status), optional, summary, more);
+    }
+
+    @Override
+    public Mono<Void> restart() {
+        return bridge.restartChildren();
+    }
+
+    /** A bridge launches on demand, so it is well with no child unless a launch has just failed. */
+    private State state(BridgeStatus status) {
+        if (!bridge.isRunning()) {
+            return State.CLOSED;
+        }
+        if (has(status, BridgeStatus.State.RUNNING)) {
+            return State.RUNNING;
+        }
+        if (status.lastLaunchFailed() && !customizerFailed.getAsBoolean()) {
+            return State.FAILED;
+        }
+        return has(status, BridgeStatus.State.RESTARTING) ? State.RESTARTING : State.RUNNING;
+    }
+
+    private static boolean has(BridgeStatus status, BridgeStatus.State state) {
+        return status.children().stream().anyMatch(child -> child.state() == state);
+    }
+
+    private static Map<String, Object> describe(BridgeStatus.Child child) {
+        Map<String, Object> facts = new LinkedHashMap<>();
+        facts.put("name", child.name());
+        facts.put("state", child.state().name());
+        child.pid().ifPresent(pid -> facts.put("pid", pid));
+        child.principal().ifPresent(user -> facts.put("principal", user));
+        facts.put("openCalls", child.openCalls());
+        facts.put("waitingBytes", child.waitingBytes());
+        return facts;
+    }
+
+    private static Map<String, Object> describe(BridgeStatus.Session session) {
+        Map<String, Object> facts = new LinkedHashMap<>();
+        facts.put("number", session.number());
+        session.principal().ifPresent(user -> facts.put("principal", user));
+        facts.put("openCalls", session.openCalls());
+        facts.put("openStreams", session.openStreams());
+        facts.put("idleSeconds", session.idleFor().toSeconds());
+        return facts;
+    }
+}

@@ -1,0 +1,63 @@
+package dev.sluice.spring;
+
+import java.util.HashMap;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Locale;
+import java.util.Map;
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
+import java.util.stream.Collectors;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
+import org.springframework.core.env.ConfigurableEnvironment;
+import org.springframework.core.env.SystemEnvironmentPropertySource;
+
+/**
+ * Gives a child's variables their names back. Spring binds the app's variable {@code ..._ENV_GITHUB_TOKEN} to the key
+ * {@code github.token}, under which no child looks for it.
+ */
+final class VariableNames {
+
+    private static final Pattern MARK = Pattern.compile("_(?=ENV_(.+))", Pattern.CASE_INSENSITIVE);
+
+    private final List<String> appVariables;
+
+    VariableNames(ConfigurableEnvironment environment) {
+        this.appVariables = environment.getPropertySources().stream()
+                .filter(SystemEnvironmentPropertySource.class::isInstance)
+                .flatMap(source -> Stream.of(((SystemEnvironmentPropertySource) source).getPropertyNames()))
+                .toList();
+    }
+
+    /** Returns the section's {@code env}, with each key that came from a variable spelt as it is there. */
+    Map<String, String> restore(Section section, @Nullable Map<String, String> env) {
+        Map<String, String> restored = new LinkedHashMap<>();
+        if (env != null) {
+            Map<String, String> spellings = spellings(section);
+            // Spring binds the source that takes precedence first.
+            env.forEach((key, value) -> restored.putIfAbsent(spellings.getOrDefault(key, key), value));
+        }
+        return restored;
+    }
+
+    private Map<String, String> spellings(Section section) {
+        Map<String, String> byKey = new HashMap<>();
+        for (String variable : appVariables) {
+            Matcher mark = MARK.matcher(variable);
+            while (mark.find()) {
+                if (ServerNames.plain(variable.substring(0, mark.start()))
+                        .equals(ServerNames.plain(section.prefix()))) {
+                    byKey.put(keyOf(mark.group(1)), mark.group(1));
+                }
+            }
+        }
+        return byKey;
+    }
+
+    private static String keyOf(String name) {
+        return Stream.of(name.toLowerCase(Locale.ROOT).split("_"))
+                .filter(part -> !part.isEmpty())
+                .collect(Collectors.joining("."));
+    }
+}
