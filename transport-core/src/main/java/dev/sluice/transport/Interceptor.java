@@ -1,5 +1,6 @@
 package dev.sluice.transport;
 
+import dev.sluice.transport.internal.concurrent.Outcomes;
 import java.util.List;
 import java.util.Objects;
 import java.util.function.Function;
@@ -32,11 +33,12 @@ public interface Interceptor {
      * @return an interceptor that runs them all when it is subscribed, and signals what one of them throws
      */
     static Interceptor chain(List<? extends Interceptor> interceptors) {
-        Interceptor chain = (request, last) -> Mono.defer(() -> last.apply(request));
+        Interceptor chain = (request, last) -> Outcomes.defer(() -> last.apply(request));
         for (int i = interceptors.size() - 1; i >= 0; i--) {
             Interceptor outer = Objects.requireNonNull(interceptors.get(i), "interceptor");
             Interceptor rest = chain;
-            chain = (request, last) -> Mono.defer(() -> outer.intercept(request, next -> rest.intercept(next, last)));
+            chain = (request, last) ->
+                    Outcomes.defer(() -> outer.intercept(request, next -> rest.intercept(next, last)));
         }
         return chain;
     }

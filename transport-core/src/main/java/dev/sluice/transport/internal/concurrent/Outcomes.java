@@ -1,5 +1,6 @@
 package dev.sluice.transport.internal.concurrent;
 
+import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 import reactor.core.publisher.Mono;
 import reactor.core.publisher.MonoSink;
@@ -34,6 +35,17 @@ public final class Outcomes {
         } catch (Throwable thrown) {
             drop(thrown);
         }
+    }
+
+    /** As {@code Mono.defer}, but whatever the supplier throws becomes the outcome. */
+    public static <T> Mono<T> defer(Supplier<? extends Mono<T>> supplier) {
+        return Mono.defer(() -> {
+            try {
+                return supplier.get();
+            } catch (Throwable thrown) {
+                return Mono.error(thrown);
+            }
+        });
     }
 
     /** The same signal, for many subscribers: one that throws does not keep it from the others. */

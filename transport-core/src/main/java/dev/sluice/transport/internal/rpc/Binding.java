@@ -1,13 +1,18 @@
 package dev.sluice.transport.internal.rpc;
 
 import dev.sluice.transport.JsonRpcException;
+import dev.sluice.transport.internal.lifecycle.Faults;
 import dev.sluice.transport.internal.text.SafeText;
 import java.util.function.Supplier;
 import java.util.stream.Collectors;
 import org.jspecify.annotations.Nullable;
 import tools.jackson.core.JacksonException;
+import tools.jackson.core.JsonParser;
+import tools.jackson.databind.DeserializationContext;
 import tools.jackson.databind.JsonNode;
 import tools.jackson.databind.ObjectMapper;
+import tools.jackson.databind.ValueDeserializer;
+import tools.jackson.databind.deser.DeserializationProblemHandler;
 import tools.jackson.databind.exc.InvalidDefinitionException;
 import tools.jackson.databind.exc.PropertyBindingException;
 import tools.jackson.databind.exc.ValueInstantiationException;
@@ -15,6 +20,22 @@ import tools.jackson.databind.json.JsonMapper;
 
 /** Turns a peer's parameters and results into the user's types and back, with the user's mapper. */
 public final class Binding {
+    /** MCP lets any request carry {@code _meta}, so a strict mapper must not refuse it where the type leaves it out. */
+    private static final DeserializationProblemHandler SKIP_META = new DeserializationProblemHandler() {
+        @Override
+        public boolean handleUnknownProperty(
+                DeserializationContext context,
+                JsonParser parser,
+                ValueDeserializer<?> reader,
+                Object owner,
+                String name) {
+            boolean isMeta = name.equals("_meta");
+            if (isMeta) {
+                parser.skipChildren();
+            }
+            return isMeta;
+        }
+    };
 
     /** The default mapper is made at its first use, since that takes time and most peers never need it. */
     private final Supplier<ObjectMapper> mapper;
@@ -24,17 +45,17 @@ public final class Binding {
     }
 
     public JsonNode toTree(Object value) {
-        return mapper.get().valueToTree(value);
+        return converting(() -> mapper.get().valueToTree(value));
     }
 
     public <R> @Nullable R result(JsonNode result, Class<R> type) {
-        return mapper.get().treeToValue(result, type);
+        return converting(() -> mapper.get().treeToValue(result, type));
     }
 
     /** Fails with -32602 for parameters that do not fit. A type that no parameters could fit is the handler's fault. */
     public <P> P params(JsonNode params, Class<P> type) {
         try {
-            return mapper.get().treeToValue(params, type);
+            return mapper.get().reader().withHandler(SKIP_META).treeToValue(params, type);
         } catch (InvalidDefinitionException unusableType) {
             throw unusableType;
         } catch (JacksonException misfit) {
@@ -42,6 +63,15 @@ public final class Binding {
                 throw chosen;
             }
             throw new JsonRpcException(JsonRpcException.INVALID_PARAMS, "Invalid params: " + describe(misfit));
+        }
+    }
+
+    /** This runs inside an operator, which would rethrow a getter's {@code NoClassDefFoundError} and give no outcome. */
+    private static <T extends @Nullable Object> T converting(Supplier<T> conversion) {
+        try {
+            return conversion.get();
+        } catch (Error thrown) {
+            throw Faults.of("A value could not be converted", thrown);
         }
     }
 

@@ -17,7 +17,7 @@ final class Scripts {
               while read -r line; do
                 case $line in *'"id":'*)
                   id=${line#*'"id":'}
-                  printf '{"jsonrpc":"2.0","id":%s,"result":%s}\\n' "${id%%,*}" "${1:-"{}"}"
+                  printf '{"jsonrpc":"2.0","id":%s,"result":%s}\\n' "${id%%[,\\}]*}" "${1:-"{}"}"
                   return 0
                 esac
               done

@@ -16,14 +16,14 @@ class StdioServerContractTest implements TransportContract {
     public Connection connect(Settings settings) throws IOException {
         Pipe stdin = Pipe.open();
         Pipe stdout = Pipe.open();
-        Transport transport = StdioServerTransport.builder()
+        Transport transport = wrap(StdioServerTransport.builder()
                 .stdin(Channels.newInputStream(stdin.source()))
                 .stdout(Channels.newOutputStream(stdout.sink()))
                 .logger(settings.logger())
                 .maxLineBytes(settings.maxLineBytes())
                 .maxPendingBytes(settings.maxPendingBytes())
                 .drainTimeout(settings.drainTimeout())
-                .build();
+                .build());
         return new StreamConnection() {
             {
                 attach(Channels.newInputStream(stdout.source()), Channels.newOutputStream(stdin.sink()));
@@ -40,5 +40,9 @@ class StdioServerContractTest implements TransportContract {
                 stdout.source().close();
             }
         };
+    }
+
+    Transport wrap(Transport transport) {
+        return transport;
     }
 }

@@ -1,0 +1,108 @@
+package dev.sluice.transport.stdio.client;
+
+import static dev.sluice.transport.testkit.internal.Messages.json;
+import static dev.sluice.transport.testkit.internal.Messages.note;
+import static dev.sluice.transport.testkit.internal.Messages.request;
+import static dev.sluice.transport.testkit.internal.Waits.failureOf;
+import static org.assertj.core.api.Assertions.assertThat;
+
+import java.io.IOException;
+import java.util.List;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.ValueSource;
+import tools.jackson.databind.JsonNode;
+
+/** What a caller hears after a restart, and what a fresh child is asked to remember. */
+class RestoredStateTest extends SupervisorCase {
+    private static final String SUBSCRIPTION = "'_meta':{'io.modelcontextprotocol/subscriptionId':5}";
+
+    @Test
+    void aFreshChildThatChoosesAnotherRevisionHasRefused() throws Exception {
+        Puppet second = restart(initialized(supervisor().maxRestarts(1), "{}"));
+
+        second.write(result(second.read()).set("result", json("{'protocolVersion':'1999-01-01'}")));
+
+        assertThat(failureOf(inbound.end())).hasMessageContainingAll("refused", "1999-01-01", "2025-11-25");
+    }
+
+    @Test
+    void theCallerIsToldOfTheListsWhoseChangesTheServerReports() throws Exception {
+        Puppet second = shakeHands(restart(initialized(supervisor(), "{'tools':{'listChanged':true},'prompts':{}}")));
+
+        reconnects.await(1);
+        second.write(note(0));
+
+        assertThat(inbound.await(3).subList(1, 3))
+                .containsExactly(json("{'jsonrpc':'2.0','method':'notifications/tools/list_changed'}"), note(0));
+    }
+
+    @ParameterizedTest
+    @ValueSource(booleans = {true, false})
+    void theLastLogLevelAndTheLiveSubscriptionsAreRestoredIfAskedFor(boolean restore) throws Exception {
+        Puppet first = initialized(supervisor().restoreState(restore), "{}");
+        grant(first, 2, "logging/setLevel", "{'level':'info'}");
+        grant(first, 3, "logging/setLevel", "{'level':'debug'}");
+        grant(first, 4, "resources/subscribe", "{'uri':'kept'}");
+        grant(first, 5, "resources/subscribe", "{'uri':'ended'}");
+        grant(first, 6, "resources/unsubscribe", "{'uri':'ended'}");
+        deliver(request(7, "resources/subscribe").set("params", json("{'uri':'refused'}")), first);
+        first.write(json("{'jsonrpc':'2.0','id':7,'error':{'code':-1,'message':'No'}}"));
+
+        Puppet second = shakeHands(restart(first));
+
+        for (String params : restore ? List.of("{'level':'debug'}", "{'uri':'kept'}") : List.<String>of()) {
+            JsonNode asked = second.read();
+            assertThat(asked.get("params")).isEqualTo(json(params));
+            second.write(result(asked));
+        }
+        deliver(note(0), second);
+        second.write(note(1));
+        assertThat(inbound.await(8).get(7)).isEqualTo(note(1));
+    }
+
+    @Test
+    void aListenStaysOpenAndItsSecondAcknowledgementBecomesAListChange() throws Exception {
+        JsonNode listen = request(5, "subscriptions/listen");
+        JsonNode acknowledged = json("{'jsonrpc':'2.0','method':'notifications/subscriptions/acknowledged',"
+                + "'params':{'notifications':{'toolsListChanged':true}," + SUBSCRIPTION + "}}");
+        Puppet first = start(supervisor().restoreState(true));
+        deliver(listen, first);
+        first.write(acknowledged);
+
+        Puppet second = restart(first);
+        assertThat(second.read()).isEqualTo(listen);
+        second.write(acknowledged);
+
+        assertThat(inbound.await(2))
+                .containsExactly(
+                        acknowledged,
+                        json("{'jsonrpc':'2.0','method':'notifications/tools/list_changed','params':{" + SUBSCRIPTION
+                                + "}}"));
+        deliver(cancellation(listen), second);
+        Puppet third = restart(second);
+        deliver(note(0), third);
+    }
+
+    private Puppet initialized(SupervisedTransport.Builder builder, String capabilities) throws Exception {
+        Puppet first = start(builder);
+        deliver(INITIALIZE, first);
+        first.write(result(INITIALIZE)
+                .set("result", json("{'protocolVersion':'2025-11-25','capabilities':" + capabilities + "}")));
+        inbound.await(1);
+        deliver(INITIALIZED, first);
+        return first;
+    }
+
+    private static Puppet shakeHands(Puppet child) throws IOException {
+        child.write(result(child.read()).set("result", json("{'protocolVersion':'2025-11-25'}")));
+        assertThat(child.read()).isEqualTo(INITIALIZED);
+        return child;
+    }
+
+    private void grant(Puppet child, int id, String method, String params) throws IOException {
+        JsonNode request = request(id, method).set("params", json(params));
+        deliver(request, child);
+        child.write(result(request));
+    }
+}
