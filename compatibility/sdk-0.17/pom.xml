@@ -60,4 +60,46 @@
       <scope>test</scope>
     </dependency>
   </dependencies>
+
+  <build>
+    <plugins>
+      <plugin>
+        <artifactId>maven-surefire-plugin</artifactId>
+        <executions>
+          <!-- 0.17.1 and 0.17.2 have a constant for the revision 2025-11-25, but do not implement it. -->
+          <execution>
+            <id>sdk-0.17.2</id>
+            <goals>
+              <goal>test</goal>
+            </goals>
+            <configuration>
+              <includes>
+                <include>OldSdkTest</include>
+              </includes>
+              <reportNameSuffix>0.17.2</reportNameSuffix>
+              <classpathDependencyExcludes>
+                <exclude>io.modelcontextprotocol.sdk:mcp-core</exclude>
+              </classpathDependencyExcludes>
+              <additionalClasspathDependencies>
+                <dependency>
+                  <groupId>io.modelcontextprotocol.sdk</groupId>
+                  <artifactId>mcp-core</artifactId>
+                  <version>0.17.2</version>
+                  <exclusions>
+                    <exclusion>
+                      <groupId>*</groupId>
+                      <artifactId>*</artifactId>
+                    </exclusion>
+                  </exclusions>
+                </dependency>
+              </additionalClasspathDependencies>
+              <systemPropertyVariables>
+                <sdk.version>0.17.2</sdk.version>
+              </systemPropertyVariables>
+            </configuration>
+          </execution>
+        </executions>
+      </plugin>
+    </plugins>
+  </build>
 </project>

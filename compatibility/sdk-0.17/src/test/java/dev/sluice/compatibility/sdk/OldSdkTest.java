@@ -20,7 +20,7 @@ import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.extension.RegisterExtension;
 import tools.jackson.databind.node.JsonNodeFactory;
 
-/** What the adapter must do differently on SDK 0.17.0 and its Jackson 2 mapper. */
+/** What the adapter must do differently on SDK 0.17 and its Jackson 2 mapper. It runs on 0.17.0 and on 0.17.2. */
 class OldSdkTest {
 
     @RegisterExtension
@@ -32,6 +32,12 @@ class OldSdkTest {
     void bothSidesOfferAllOfThisSdksVersionsAndNoLaterOne() {
         List<String> versions = List.of("2024-11-05", "2025-03-26", "2025-06-18");
 
+        assertThat(McpClient.class
+                        .getProtectionDomain()
+                        .getCodeSource()
+                        .getLocation()
+                        .getPath())
+                .endsWith("mcp-core-" + System.getProperty("sdk.version", "0.17.0") + ".jar");
         assertThat(linked.client().protocolVersions()).isEqualTo(versions);
         assertThat(linked.server().protocolVersions()).isEqualTo(versions);
         assertThat(clientOf(request -> null).initialize().protocolVersion()).isEqualTo("2025-06-18");
