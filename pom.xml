@@ -24,6 +24,7 @@
     <module>transport-stdio-client</module>
     <module>integrations/mcp-sdk</module>
     <module>integrations/webflux-bridge</module>
+    <module>integrations/micrometer</module>
     <module>integrations/spring-boot-starter</module>
     <module>examples/echo-server</module>
     <module>examples/client</module>

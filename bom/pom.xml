@@ -52,6 +52,11 @@
       </dependency>
       <dependency>
         <groupId>dev.sluice</groupId>
+        <artifactId>sluice-micrometer</artifactId>
+        <version>${project.version}</version>
+      </dependency>
+      <dependency>
+        <groupId>dev.sluice</groupId>
         <artifactId>sluice-spring-boot-starter</artifactId>
         <version>${project.version}</version>
       </dependency>
