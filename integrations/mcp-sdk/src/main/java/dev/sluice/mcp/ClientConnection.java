@@ -30,11 +30,16 @@ final class ClientConnection {
     private volatile boolean running;
     private volatile boolean spent;
 
-    ClientConnection(Transport transport, SdkJson json, Function<JSONRPCMessage, Mono<Void>> session) {
+    ClientConnection(
+            Transport transport,
+            SdkJson json,
+            Interceptors interceptors,
+            Function<JSONRPCMessage, Mono<Void>> session) {
         this.transport = transport;
         this.session = session;
         this.messages = new SessionMessages(json);
-        this.peer = SessionMessages.peer(transport)
+        this.peer = interceptors
+                .addTo(SessionMessages.peer(transport))
                 .onOtherRequest(this::serve)
                 .onOtherNotification(call -> session.apply(messages.notification(call)))
                 .build();

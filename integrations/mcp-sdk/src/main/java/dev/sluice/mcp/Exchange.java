@@ -5,6 +5,7 @@ import java.util.Map;
 import java.util.concurrent.atomic.AtomicLong;
 import org.jspecify.annotations.Nullable;
 import reactor.core.publisher.FluxSink;
+import reactor.core.publisher.MonoSink;
 import tools.jackson.databind.JsonNode;
 
 /** One open request of revision 2026-07-28, and the messages for it that its subscriber has not yet taken. */
@@ -20,13 +21,20 @@ final class Exchange {
     final @Nullable Object progressToken;
 
     private final FluxSink<Waiting> sink;
+    private final MonoSink<JsonNode> outcome;
     private final AtomicLong backlog = new AtomicLong();
 
-    Exchange(Object id, String method, @Nullable Object progressToken, FluxSink<Waiting> sink) {
+    Exchange(
+            Object id,
+            String method,
+            @Nullable Object progressToken,
+            FluxSink<Waiting> sink,
+            MonoSink<JsonNode> outcome) {
         this.id = id;
         this.method = method;
         this.progressToken = progressToken;
         this.sink = sink;
+        this.outcome = outcome;
     }
 
     /** Passes on a notification, read from this tree, unless the subscriber is too far behind. */
@@ -39,13 +47,12 @@ final class Exchange {
         return true;
     }
 
-    void answer(JSONRPCMessage response) {
-        sink.next(new Waiting(response, 0, backlog));
-        sink.complete();
+    void answer(JsonNode result) {
+        outcome.success(result);
     }
 
     void fail(Throwable cause) {
-        sink.error(cause);
+        outcome.error(cause);
     }
 
     /** Estimates the memory that a message takes. */

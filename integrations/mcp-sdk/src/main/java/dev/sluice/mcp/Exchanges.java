@@ -2,25 +2,22 @@ package dev.sluice.mcp;
 
 import dev.sluice.transport.JsonLines;
 import dev.sluice.transport.JsonRpc;
+import dev.sluice.transport.JsonRpcException;
 import dev.sluice.transport.Transport;
 import dev.sluice.transport.TransportAlreadyClosedException;
 import dev.sluice.transport.TransportException;
-import io.modelcontextprotocol.modern.JsonRpc.JSONRPCMessage;
 import io.modelcontextprotocol.modern.JsonRpc.JSONRPCNotification;
-import io.modelcontextprotocol.modern.JsonRpc.JSONRPCRequest;
-import io.modelcontextprotocol.modern.JsonRpc.JSONRPCResponse;
 import io.modelcontextprotocol.modern.JsonRpc.JSONRPCResponse.JSONRPCError;
 import io.modelcontextprotocol.modern.McpException;
-import io.modelcontextprotocol.modern.McpStdio;
 import io.modelcontextprotocol.modern.client.McpResponseLostException;
 import java.util.Map;
 import java.util.concurrent.ConcurrentHashMap;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
-import reactor.core.publisher.Flux;
 import reactor.core.publisher.FluxSink;
 import reactor.core.publisher.Mono;
+import reactor.core.publisher.MonoSink;
 import tools.jackson.databind.JsonNode;
 import tools.jackson.databind.node.JsonNodeFactory;
 import tools.jackson.databind.node.ObjectNode;
@@ -32,6 +29,8 @@ import tools.jackson.databind.node.ObjectNode;
  * Whoever removes an exchange from {@link #byId} gives it its one outcome.
  */
 final class Exchanges {
+
+    static final String LISTEN = "subscriptions/listen";
 
     private static final Logger log = LoggerFactory.getLogger(SluiceModernClientTransport.class);
     private static final String CANCELLED = "notifications/cancelled";
@@ -52,16 +51,16 @@ final class Exchanges {
         return transport.start();
     }
 
-    Flux<JSONRPCMessage> open(JSONRPCRequest request) {
-        return Flux.<Exchange.Waiting>create(sink -> open(request, sink)).map(Exchange.Waiting::take);
+    /** Gives the result, or a {@link JsonRpcException} for an error response. Notifications go to the sink. */
+    Mono<JsonNode> call(Object id, String method, JsonNode params, FluxSink<Exchange.Waiting> notifications) {
+        Object token = JsonRpc.key(params.path("_meta").path("progressToken"));
+        return Mono.create(outcome -> open(new Exchange(id, method, token, notifications, outcome), params, outcome));
     }
 
-    private void open(JSONRPCRequest request, FluxSink<Exchange.Waiting> sink) {
-        JsonNode params = json.tree(request.params());
-        Object token = JsonRpc.key(params.path("_meta").path("progressToken"));
-        Exchange exchange = new Exchange(McpStdio.idKey(request.id()), request.method(), token, sink);
+    private void open(Exchange exchange, JsonNode params, MonoSink<JsonNode> sink) {
+        Object token = exchange.progressToken;
         if (byId.putIfAbsent(exchange.id, exchange) != null) {
-            sink.error(new IllegalStateException("A request with the id " + request.id() + " is still open"));
+            sink.error(new IllegalStateException("A request with the id " + exchange.id + " is still open"));
             return;
         }
         Throwable cause = ended;
@@ -70,7 +69,7 @@ final class Exchanges {
         } else if (token != null && byProgressToken.putIfAbsent(token, exchange) != null) {
             fail(exchange, new IllegalStateException("The progress token " + token + " is still in use"));
         } else {
-            ObjectNode envelope = envelope(request.method(), params).set("id", idTree(exchange));
+            ObjectNode envelope = envelope(exchange.method, params).set("id", idTree(exchange.id));
             transport.send(envelope).subscribe(null, failure -> fail(exchange, failure));
             // Only now, so that a cancellation cannot leave before its request.
             sink.onCancel(() -> cancel(exchange));
@@ -94,20 +93,20 @@ final class Exchanges {
             return;
         }
         JsonNode error = response.path("error");
-        Object result = json.value(response.path("result"));
         if (error.path("code").isIntegralNumber()
                 && error.path("code").canConvertToInt()
                 && error.path("message").isString()) {
-            JSONRPCError refusal = new JSONRPCError(
-                    error.path("code").intValue(), error.path("message").stringValue(), json.value(error.path("data")));
+            int code = error.path("code").intValue();
+            String message = error.path("message").stringValue();
             if (JsonRpc.reportsExit(response)) {
                 // A supervisor answers for a dead child. The SDK reports a lost subscription only for this exception.
-                exchange.fail(new McpResponseLostException(exchange.method, new McpException(refusal)));
+                JSONRPCError exit = new JSONRPCError(code, message, json.value(error.path("data")));
+                exchange.fail(new McpResponseLostException(exchange.method, new McpException(exit)));
             } else {
-                exchange.answer(JSONRPCResponse.error(exchange.id, refusal));
+                exchange.fail(new JsonRpcException(code, message, error.get("data")));
             }
-        } else if (result != null && !response.hasNonNull("error")) {
-            exchange.answer(JSONRPCResponse.result(exchange.id, result));
+        } else if (response.hasNonNull("result") && !response.hasNonNull("error")) {
+            exchange.answer(response.path("result"));
         } else {
             exchange.fail(new TransportException(
                     "The response to " + exchange.method + " has neither a result nor a well-formed error"));
@@ -142,7 +141,7 @@ final class Exchanges {
             return false;
         }
         transport
-                .send(envelope(CANCELLED, JsonNodeFactory.instance.objectNode().set("requestId", idTree(exchange))))
+                .send(envelope(CANCELLED, JsonNodeFactory.instance.objectNode().set("requestId", idTree(exchange.id))))
                 .subscribe(null, failure -> log.debug("Could not cancel request {}", exchange.id, failure));
         return true;
     }
@@ -166,7 +165,7 @@ final class Exchanges {
 
     private @Nullable Exchange subscription(JsonNode id) {
         Exchange exchange = find(byId, id);
-        return exchange != null && exchange.method.equals("subscriptions/listen") ? exchange : null;
+        return exchange != null && exchange.method.equals(LISTEN) ? exchange : null;
     }
 
     private static @Nullable Exchange find(Map<Object, Exchange> index, JsonNode name) {
@@ -174,10 +173,10 @@ final class Exchanges {
         return key == null ? null : index.get(key);
     }
 
-    private static JsonNode idTree(Exchange exchange) {
-        return exchange.id instanceof Long number
+    static JsonNode idTree(Object id) {
+        return id instanceof Long number
                 ? JsonNodeFactory.instance.numberNode(number.longValue())
-                : JsonNodeFactory.instance.stringNode(exchange.id.toString());
+                : JsonNodeFactory.instance.stringNode(id.toString());
     }
 
     private static ObjectNode envelope(String method, JsonNode params) {

@@ -32,11 +32,12 @@ final class ServerConnection implements McpServerTransport {
     private final McpServerSession session;
     private volatile boolean initialized;
 
-    ServerConnection(Transport transport, SdkJson json, McpServerSession.Factory sessions) {
+    ServerConnection(Transport transport, SdkJson json, Interceptors interceptors, McpServerSession.Factory sessions) {
         this.transport = transport;
         this.json = json;
         this.messages = new SessionMessages(json);
-        this.peer = SessionMessages.peer(transport)
+        this.peer = interceptors
+                .addTo(SessionMessages.peer(transport))
                 .onOtherRequest(this::answer)
                 .onOtherNotification(this::receive)
                 .build();

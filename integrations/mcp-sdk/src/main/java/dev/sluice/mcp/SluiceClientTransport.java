@@ -1,5 +1,6 @@
 package dev.sluice.mcp;
 
+import dev.sluice.transport.Interceptor;
 import dev.sluice.transport.Transport;
 import io.modelcontextprotocol.client.transport.ServerParameters;
 import io.modelcontextprotocol.json.McpJsonMapper;
@@ -24,10 +25,12 @@ import reactor.core.publisher.Mono;
  */
 public final class SluiceClientTransport implements McpClientTransport {
 
+    private final Transport first;
     private final SdkJson json;
+    private final Interceptors interceptors = new Interceptors();
     private final @Nullable Supplier<? extends Transport> relaunch;
     private volatile Function<Mono<JSONRPCMessage>, Mono<JSONRPCMessage>> handler = Function.identity();
-    private volatile ClientConnection connection;
+    private volatile @Nullable ClientConnection connection;
     private boolean closed;
 
     /**
@@ -65,9 +68,21 @@ public final class SluiceClientTransport implements McpClientTransport {
 
     private SluiceClientTransport(
             Transport transport, @Nullable Supplier<? extends Transport> relaunch, McpJsonMapper mapper) {
+        this.first = transport;
         this.json = new SdkJson(mapper);
         this.relaunch = relaunch;
-        this.connection = new ClientConnection(transport, json, this::deliver);
+    }
+
+    /**
+     * Adds an interceptor, for the client's requests and those that the server makes of it.
+     *
+     * @param interceptor sees a request after those that were added before it
+     * @return this transport
+     * @throws IllegalStateException if the transport has been used
+     */
+    public SluiceClientTransport interceptor(Interceptor interceptor) {
+        interceptors.add(interceptor);
+        return this;
     }
 
     /** Starts the transport. After a failed {@code initialize} the SDK calls this again, with a new session. */
@@ -85,7 +100,8 @@ public final class SluiceClientTransport implements McpClientTransport {
      */
     @Override
     public Mono<Void> sendMessage(JSONRPCMessage message) {
-        return connection.send(message);
+        ClientConnection current = connection;
+        return (current == null ? connection() : current).send(message);
     }
 
     @Override
@@ -111,16 +127,26 @@ public final class SluiceClientTransport implements McpClientTransport {
     }
 
     private synchronized ClientConnection usableConnection() {
-        if (relaunch != null && !closed && connection.isSpent()) {
+        if (relaunch != null && !closed && connection().isSpent()) {
             // A supervisor that keeps trying is still open.
-            connection.close().subscribe();
-            connection = new ClientConnection(relaunch.get(), json, this::deliver);
+            connection().close().subscribe();
+            connection = new ClientConnection(relaunch.get(), json, interceptors, this::deliver);
         }
-        return connection;
+        return connection();
     }
 
     private synchronized ClientConnection lastConnection() {
         closed = true;
-        return connection;
+        return connection();
+    }
+
+    /** The first is made only now, since its peer takes the interceptors. */
+    private synchronized ClientConnection connection() {
+        ClientConnection current = connection;
+        if (current == null) {
+            current = new ClientConnection(first, json, interceptors, this::deliver);
+            connection = current;
+        }
+        return current;
     }
 }

@@ -1,5 +1,6 @@
 package dev.sluice.mcp;
 
+import dev.sluice.transport.Interceptor;
 import dev.sluice.transport.Transport;
 import io.modelcontextprotocol.client.transport.ServerParameters;
 import io.modelcontextprotocol.json.McpJsonMapper;
@@ -22,8 +23,8 @@ import reactor.core.scheduler.Schedulers;
 public final class SluiceModernClientTransport implements McpClientTransport, AutoCloseable {
 
     private final Transport transport;
-    private final Exchanges exchanges;
-    private final Mono<Void> started;
+    private final Interceptors interceptors = new Interceptors();
+    private final Mono<InterceptedExchanges> started;
 
     /**
      * Talks to a child process, with the defaults of {@link SdkStdio#client}.
@@ -43,8 +44,24 @@ public final class SluiceModernClientTransport implements McpClientTransport, Au
      */
     public SluiceModernClientTransport(Transport transport, McpJsonMapper mapper) {
         this.transport = Objects.requireNonNull(transport, "transport");
-        this.exchanges = new Exchanges(transport, new SdkJson(mapper));
-        this.started = Mono.defer(exchanges::start).cache();
+        SdkJson json = new SdkJson(mapper);
+        this.started = Mono.defer(() -> {
+                    Exchanges exchanges = new Exchanges(transport, json);
+                    return exchanges.start().thenReturn(new InterceptedExchanges(exchanges, json, interceptors.use()));
+                })
+                .cache();
+    }
+
+    /**
+     * Adds an interceptor, for the client's requests. Each round of a call that needs input is one request.
+     *
+     * @param interceptor sees a request after those that were added before it
+     * @return this transport
+     * @throws IllegalStateException after the first request
+     */
+    public SluiceModernClientTransport interceptor(Interceptor interceptor) {
+        interceptors.add(interceptor);
+        return this;
     }
 
     /**
@@ -53,7 +70,7 @@ public final class SluiceModernClientTransport implements McpClientTransport, Au
      */
     @Override
     public Flux<JSONRPCMessage> exchange(McpTransportRequest request) {
-        return request.withRoundTimeout(started.thenMany(exchanges.open(request.message())));
+        return request.withRoundTimeout(started.flatMapMany(exchanges -> exchanges.open(request.message())));
     }
 
     /**

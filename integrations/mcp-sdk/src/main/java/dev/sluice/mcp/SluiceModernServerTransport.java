@@ -1,6 +1,7 @@
 package dev.sluice.mcp;
 
 import dev.sluice.transport.ForwardingTransport;
+import dev.sluice.transport.Interceptor;
 import dev.sluice.transport.JsonRpcPeer;
 import dev.sluice.transport.Transport;
 import dev.sluice.transport.TransportAlreadyStartedException;
@@ -30,6 +31,7 @@ public final class SluiceModernServerTransport {
 
     private final Transport transport;
     private final ModernHandlers handlers;
+    private final Interceptors interceptors = new Interceptors();
     private final Sinks.Empty<Void> outcome = Sinks.empty();
     private final AtomicBoolean started = new AtomicBoolean();
 
@@ -57,6 +59,18 @@ public final class SluiceModernServerTransport {
     }
 
     /**
+     * Adds an interceptor, for the requests that the server answers.
+     *
+     * @param interceptor sees a request after those that were added before it
+     * @return this transport
+     * @throws IllegalStateException after {@link #start()}
+     */
+    public SluiceModernServerTransport interceptor(Interceptor interceptor) {
+        interceptors.add(interceptor);
+        return this;
+    }
+
+    /**
      * Starts serving at once, as the SDK's own transport does, whether or not the result is subscribed.
      *
      * @return a {@code Mono} that completes when the transport has closed, or fails if it could not start
@@ -74,7 +88,12 @@ public final class SluiceModernServerTransport {
                 return super.start().doOnError(running::tryEmitError).doOnSuccess(done -> running.tryEmitEmpty());
             }
         };
-        JsonRpcPeer.builder(watched)
+        JsonRpcPeer.Builder peer = JsonRpcPeer.builder(watched);
+        if (!interceptors.use().isEmpty()) {
+            peer.interceptor(new CompleteResults());
+        }
+        interceptors
+                .addTo(peer)
                 .onOtherRequest(handlers::serve)
                 .onOtherNotification(handlers::receive)
                 .build()

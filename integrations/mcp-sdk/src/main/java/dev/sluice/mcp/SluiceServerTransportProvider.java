@@ -1,5 +1,6 @@
 package dev.sluice.mcp;
 
+import dev.sluice.transport.Interceptor;
 import dev.sluice.transport.Transport;
 import dev.sluice.transport.TransportAlreadyStartedException;
 import io.modelcontextprotocol.json.McpJsonMapper;
@@ -29,6 +30,7 @@ public final class SluiceServerTransportProvider implements McpServerTransportPr
 
     private final Transport transport;
     private final SdkJson json;
+    private final Interceptors interceptors = new Interceptors();
     private final Sinks.Empty<Void> outcome = Sinks.empty();
     private volatile @Nullable McpServerSession session;
 
@@ -54,6 +56,18 @@ public final class SluiceServerTransportProvider implements McpServerTransportPr
     }
 
     /**
+     * Adds an interceptor, for the requests that the server answers and those that it makes.
+     *
+     * @param interceptor sees a request after those that were added before it
+     * @return this transport
+     * @throws IllegalStateException if the SDK's server has been built
+     */
+    public SluiceServerTransportProvider interceptor(Interceptor interceptor) {
+        interceptors.add(interceptor);
+        return this;
+    }
+
+    /**
      * Creates the one session and starts the transport. The SDK calls this as it builds its server.
      *
      * @throws TransportAlreadyStartedException if another server already uses this provider
@@ -63,7 +77,7 @@ public final class SluiceServerTransportProvider implements McpServerTransportPr
         if (session != null) {
             throw new TransportAlreadyStartedException();
         }
-        ServerConnection connection = new ServerConnection(transport, json, sessions);
+        ServerConnection connection = new ServerConnection(transport, json, interceptors, sessions);
         session = connection.session();
         connection
                 .serve()
