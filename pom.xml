@@ -34,6 +34,7 @@
     <module>compatibility/sdk-0.17</module>
     <module>compatibility/spring-boot</module>
     <module>compatibility/release</module>
+    <module>compatibility/windows</module>
     <module>benchmarks</module>
   </modules>
 

@@ -5,6 +5,7 @@ import dev.sluice.transport.internal.text.SafeText;
 import dev.sluice.transport.stdio.client.internal.process.FailedStartException;
 import dev.sluice.transport.stdio.client.internal.supervision.FailedRestartException;
 import dev.sluice.transport.stdio.client.internal.supervision.RequestedRestartException;
+import java.io.File;
 import java.util.List;
 import java.util.Objects;
 import java.util.OptionalInt;
@@ -63,9 +64,16 @@ public final class UnexpectedExitException extends TransportException {
             return "stopped serving and was ended. " + SafeText.describe(exit.cause()) + stderr;
         }
         int code = exit.exitCode().getAsInt();
+        return "exited with code " + code + meaningOf(code) + stderr;
+    }
+
+    /** Windows has no signals. A crash there leaves a negative code, which its manuals list in hexadecimal. */
+    private static String meaningOf(int code) {
+        if (File.separatorChar == '\\') {
+            return code < 0 ? String.format(" (0x%08X)", code) : "";
+        }
         int signal = code - SIGNAL_BASE;
-        return "exited with code " + code + (signal > 0 && signal <= MAX_SIGNAL ? " (signal " + signal + ")" : "")
-                + stderr;
+        return signal > 0 && signal <= MAX_SIGNAL ? " (signal " + signal + ")" : "";
     }
 
     private static String describeStderr(String escaped) {

@@ -30,7 +30,9 @@ final class WindowsCommand {
     /** Quotes do not stop cmd.exe from expanding {@code %NAME%}, or from ending the command at a line break. */
     private static final Pattern UNSAFE_FOR_CMD = Pattern.compile("[%\\x00-\\x08\\x0A-\\x1F]");
 
-    private static final Pattern SPECIAL_TO_CMD = Pattern.compile("[\"%!^&|<>\\p{Cntrl}]");
+    /** What the JDK's own quoting does not get past cmd.exe. A last backslash would escape the closing quote. */
+    private static final Pattern SPECIAL_TO_CMD = Pattern.compile("[\"%!^&|<>\\p{Cntrl}]| .*\\\\\\z");
+
     private static final Pattern SWITCH = Pattern.compile("/[A-Za-z](:\\w+)?");
     private static final Pattern OPERATOR = Pattern.compile("&&?|\\|\\|?|<|\\d?>>?(&\\d|nul|NUL)?");
 

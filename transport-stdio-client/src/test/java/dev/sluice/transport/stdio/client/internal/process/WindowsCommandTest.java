@@ -126,7 +126,8 @@ class WindowsCommandTest {
         List<String> json = List.of(NODE, "{\"a\":\"b c\"}");
 
         assertThat(WindowsCommand.checkedForTheJdk(json)).isEqualTo(json);
-        for (List<String> command : List.of(List.of(NODE, "\"x\""), List.of(NPX, "a&b"), List.of(CMD, "%X%"))) {
+        for (List<String> command :
+                List.of(List.of(NODE, "\"x\""), List.of(NPX, "a&b"), List.of(NPX, "a b\\"), List.of(CMD, "%X%"))) {
             assertThatThrownBy(() -> WindowsCommand.checkedForTheJdk(command))
                     .hasMessageContainingAll("Argument 1", "allowAmbiguousCommands");
         }
