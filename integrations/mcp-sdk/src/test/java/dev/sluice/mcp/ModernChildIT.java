@@ -4,6 +4,7 @@ import static dev.sluice.mcp.Wire.PATIENCE;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
+import dev.sluice.testing.LinuxOnly;
 import dev.sluice.transport.Transport;
 import dev.sluice.transport.TransportException;
 import dev.sluice.transport.stdio.client.SupervisedTransport;
@@ -66,6 +67,7 @@ class ModernChildIT {
     }
 
     @Test
+    @LinuxOnly("SIGTERM")
     void sigtermGivesASubscriptionItsClosingResult() throws Exception {
         connect(SdkStdio.client(server).build());
         CompletableFuture<Long> events = listen();

@@ -9,6 +9,7 @@ import static dev.sluice.bridge.TestBridge.SESSION;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.awaitility.Awaitility.await;
 
+import dev.sluice.testing.LinuxOnly;
 import dev.sluice.transport.stdio.client.StdioClientTransport;
 import java.time.Duration;
 import java.util.ArrayList;
@@ -16,13 +17,11 @@ import java.util.List;
 import java.util.concurrent.CompletableFuture;
 import java.util.stream.IntStream;
 import org.junit.jupiter.api.Test;
-import org.junit.jupiter.api.condition.DisabledOnOs;
-import org.junit.jupiter.api.condition.OS;
 import org.junit.jupiter.api.extension.RegisterExtension;
 import tools.jackson.databind.JsonNode;
 
 /** The bridge with real processes, which are shell scripts. */
-@DisabledOnOs(OS.WINDOWS)
+@LinuxOnly("sh")
 class ProcessTest {
 
     @RegisterExtension

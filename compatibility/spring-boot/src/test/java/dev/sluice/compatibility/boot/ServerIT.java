@@ -5,14 +5,13 @@ import static dev.sluice.compatibility.boot.Messages.INITIALIZED;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.awaitility.Awaitility.await;
 
+import dev.sluice.testing.LinuxOnly;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.util.List;
 import org.junit.jupiter.api.Test;
-import org.junit.jupiter.api.condition.DisabledOnOs;
-import org.junit.jupiter.api.condition.OS;
 import org.junit.jupiter.api.io.TempDir;
 
 /** The app's executable jar as a stdio server, with its properties in a file. */
@@ -53,7 +52,7 @@ class ServerIT {
     }
 
     @Test
-    @DisabledOnOs(OS.WINDOWS)
+    @LinuxOnly("SIGTERM")
     void answersARunningCallAfterSigtermWhileItsBeansStillWork() throws Exception {
         Path release = directory.resolve("release");
         try (AppProcess app = server(NO_WEB)) {

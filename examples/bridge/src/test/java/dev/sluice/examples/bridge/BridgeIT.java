@@ -6,6 +6,7 @@ import static org.assertj.core.api.Assertions.assertThatNoException;
 
 import dev.sluice.bridge.Http;
 import dev.sluice.bridge.Messages;
+import dev.sluice.testing.LinuxOnly;
 import java.io.IOException;
 import java.net.InetAddress;
 import java.net.ServerSocket;
@@ -13,13 +14,10 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.List;
 import org.junit.jupiter.api.Test;
-import org.junit.jupiter.api.condition.DisabledOnOs;
-import org.junit.jupiter.api.condition.EnabledOnOs;
-import org.junit.jupiter.api.condition.OS;
 import org.junit.jupiter.api.io.TempDir;
 
 /** The packaged example, with shell scripts for servers. */
-@DisabledOnOs(OS.WINDOWS)
+@LinuxOnly("sh, SIGTERM and a second loopback address")
 class BridgeIT {
 
     private static Http post(RunningBridge bridge, Object message, String... headers) {
@@ -39,7 +37,6 @@ class BridgeIT {
     }
 
     @Test
-    @EnabledOnOs(value = OS.LINUX, disabledReason = "Elsewhere loopback may have one address only")
     void itListensOnOneLoopbackAddress() throws IOException {
         try (RunningBridge bridge = RunningBridge.start(RunningBridge.command("--port", "0", "--", "cat"))) {
             assertThat(bridge.url().toString()).matches("http://127\\.0\\.0\\.1:\\d+/mcp");

@@ -3,8 +3,8 @@ package dev.sluice.transport.stdio.client;
 import static dev.sluice.transport.testkit.internal.Waits.PATIENCE;
 import static dev.sluice.transport.testkit.internal.Waits.eventually;
 import static org.assertj.core.api.Assertions.assertThat;
-import static org.junit.jupiter.api.Assumptions.assumeTrue;
 
+import dev.sluice.testing.LinuxOnly;
 import dev.sluice.testing.Resources;
 import dev.sluice.transport.JsonRpcPeer;
 import dev.sluice.transport.Transport;
@@ -22,7 +22,6 @@ import java.util.Set;
 import java.util.concurrent.CopyOnWriteArrayList;
 import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.BeforeEach;
-import org.junit.jupiter.api.condition.OS;
 import org.junit.jupiter.api.io.TempDir;
 import tools.jackson.databind.JsonNode;
 
@@ -30,6 +29,7 @@ import tools.jackson.databind.JsonNode;
  * A test with real children. They run in the test's own directory, by which even an orphan can be found. After each
  * test its transports are closed, and no process, thread or pipe may be left.
  */
+@LinuxOnly("sh and /proc")
 abstract class ChildProcessCase {
 
     /** More than a test waits, so that a close which needs this grace fails its test. */
@@ -51,7 +51,6 @@ abstract class ChildProcessCase {
     final void noteWhatIsOpen(@TempDir Path temporary) throws IOException {
         directory = temporary.toRealPath();
         pipesBefore = pipes();
-        assumeTrue(OS.LINUX.isCurrentOs(), "These tests need sh and /proc");
     }
 
     @AfterEach

@@ -6,6 +6,7 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.sluice.testing.Jvm;
+import dev.sluice.testing.LinuxOnly;
 import dev.sluice.transport.JsonLines;
 import java.io.BufferedReader;
 import java.io.IOException;
@@ -14,8 +15,6 @@ import java.nio.file.Path;
 import java.util.List;
 import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.Test;
-import org.junit.jupiter.api.condition.DisabledOnOs;
-import org.junit.jupiter.api.condition.OS;
 import org.junit.jupiter.api.io.TempDir;
 import tools.jackson.databind.JsonNode;
 
@@ -46,7 +45,7 @@ class OwnProcessTest {
     }
 
     @Test
-    @DisabledOnOs(OS.WINDOWS)
+    @LinuxOnly("SIGTERM")
     void sigtermDrainsIt() throws Exception {
         launchWithACallRunning();
 
@@ -58,6 +57,7 @@ class OwnProcessTest {
     }
 
     @Test
+    @LinuxOnly("SIGTERM")
     void withoutCloseOnShutdownSigtermIsLeftToTheHost() throws Exception {
         launchWithACallRunning("host closes");
 

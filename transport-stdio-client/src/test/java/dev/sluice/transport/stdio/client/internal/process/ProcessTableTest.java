@@ -3,20 +3,19 @@ package dev.sluice.transport.stdio.client.internal.process;
 import static dev.sluice.transport.testkit.internal.Waits.PATIENCE;
 import static org.assertj.core.api.Assertions.assertThat;
 
+import dev.sluice.testing.LinuxOnly;
 import java.io.BufferedReader;
 import java.io.IOException;
 import java.util.List;
 import java.util.concurrent.CopyOnWriteArrayList;
 import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.Test;
-import org.junit.jupiter.api.condition.DisabledOnOs;
-import org.junit.jupiter.api.condition.OS;
 import reactor.core.publisher.Flux;
 import reactor.core.publisher.Mono;
 import reactor.core.scheduler.Scheduler;
 import reactor.core.scheduler.Schedulers;
 
-@DisabledOnOs(OS.WINDOWS)
+@LinuxOnly("sh")
 class ProcessTableTest {
 
     private final ProcessTable table = new ProcessTable();
