@@ -42,6 +42,8 @@ public final class Client {
         JsonNode arguments = parse(dashes == 2 ? args.get(1) : "{}");
         StdioClientTransport transport = StdioClientTransport.builder(args.subList(dashes + 1, args.size()))
                 .logStderrLines()
+                .maxLineBytes(16 << 20)
+                .skipLongLines(true)
                 .build();
         JsonRpcPeer peer = JsonRpcPeer.builder(transport)
                 .onRequest("ping", call -> Mono.empty())

@@ -7,7 +7,9 @@ import static org.assertj.core.api.Assertions.assertThat;
 import dev.sluice.testing.Finished;
 import dev.sluice.testing.Jvm;
 import dev.sluice.testing.NodePackages;
+import java.io.BufferedReader;
 import java.io.IOException;
+import java.io.InputStreamReader;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayList;
@@ -68,8 +70,29 @@ class ClientIT {
 
     @Test
     void aFileTooLargeForTheLineLimitFailsAtOnceAndNamesTheLimit() throws Exception {
-        assertFails(readFile("x".repeat(5_000_000)), "4194304 bytes");
+        // The server sends a file's text twice.
+        assertThat(Finished.run(readFile("x".repeat(5_000_000))).output()).hasSize(5_000_001);
+        assertFails(readFile("x".repeat(9_000_000)), "over the limit of 16777216 bytes (maxLineBytes)");
         assertNoServerIsLeft();
+    }
+
+    @Test
+    void aCursorThatRepeatsEndsTheList() throws Exception {
+        assertThat(Finished.run(client(Jvm.command(EndlessPages.class))).output())
+                .isEqualTo("only\n");
+    }
+
+    /** A server that gives the same page and the same cursor each time. */
+    static final class EndlessPages {
+        public static void main(String[] args) throws IOException {
+            BufferedReader in = new BufferedReader(new InputStreamReader(System.in, UTF_8));
+            for (String line = in.readLine(); line != null; line = in.readLine()) {
+                if (json(line).has("id")) {
+                    System.out.println(json("{'jsonrpc':'2.0','result':{'tools':[{'name':'only'}],'nextCursor':''}}")
+                            .set("id", json(line).get("id")));
+                }
+            }
+        }
     }
 
     private ProcessBuilder readFile(String text) throws IOException {

@@ -7,40 +7,39 @@ import dev.sluice.transport.stdio.server.StdioServerTransport;
 import java.nio.file.Files;
 import java.nio.file.NoSuchFileException;
 import java.nio.file.Path;
+import java.util.List;
 import reactor.core.publisher.Mono;
 import reactor.core.scheduler.Schedulers;
 import tools.jackson.databind.node.JsonNodeFactory;
 
-/** The servers of the README and of docs/server.md, chosen by the first argument. */
+/** The servers of docs/server.md, chosen by the first argument. */
 final class Servers {
+
+    record Page(int size) {}
+
+    record Lines(List<String> lines) {}
 
     private Servers() {}
 
     public static void main(String[] args) {
         switch (args[0]) {
-            case "readme" -> readme();
             case "peer" -> peer(Path.of(args[1]));
             default -> raw();
         }
     }
 
-    private static void readme() {
-        JsonRpcPeer server = JsonRpcPeer.builder(StdioServerTransport.builder().build())
-                .onRequest("ping", call -> Mono.empty())
-                .build();
-        server.serve().block(); // until input has ended and every request is answered
-    }
-
     private static void peer(Path notes) {
         Transport transport = StdioServerTransport.builder().build();
         JsonRpcPeer server = JsonRpcPeer.builder(transport)
+                .handlerScheduler(Schedulers.boundedElastic())
                 .onRequest("ping", call -> Mono.empty())
                 .onRequest(
                         "notes/read",
-                        call -> Mono.fromCallable(() -> Files.readString(notes))
-                                .subscribeOn(Schedulers.boundedElastic())
-                                .map(text ->
-                                        JsonNodeFactory.instance.objectNode().put("text", text))
+                        Page.class,
+                        (page, call) -> Mono.fromCallable(() -> Files.readAllLines(notes))
+                                .map(lines -> new Lines(
+                                        lines.stream().limit(page.size()).toList()))
+                                .delayUntil(lines -> call.progress(1, 1, "The notes are read"))
                                 .onErrorMap(
                                         NoSuchFileException.class,
                                         e -> new JsonRpcException(

@@ -6,7 +6,9 @@ import static dev.sluice.transport.testkit.internal.Waits.failureOf;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 
+import dev.sluice.testing.Finished;
 import dev.sluice.testing.Jvm;
+import dev.sluice.transport.ForwardingTransport;
 import dev.sluice.transport.InMemoryTransport;
 import dev.sluice.transport.JsonLines;
 import dev.sluice.transport.JsonRpcPeer;
@@ -21,10 +23,9 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.CopyOnWriteArrayList;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
-import org.junit.jupiter.params.ParameterizedTest;
-import org.junit.jupiter.params.provider.ValueSource;
 import reactor.core.publisher.Flux;
 import reactor.core.publisher.Mono;
 import reactor.test.StepVerifier;
@@ -34,22 +35,39 @@ import tools.jackson.databind.node.JsonNodeFactory;
 /** Runs the code of the README and of the pages on the contract, servers and testing. */
 class SnippetsTest {
 
-    @ParameterizedTest
-    @ValueSource(strings = {"readme", "raw"})
-    void theReadmesClientCallsAServer(String server) {
-        List<String> command = Jvm.command(Servers.class, server);
+    @Test
+    void theReadmesClientCallsItsServer() throws Exception {
+        List<String> both = Jvm.command(Greet.class, Jvm.command(Greeter.class).toArray(String[]::new));
 
-        JsonRpcPeer client = JsonRpcPeer.builder(
-                        StdioClientTransport.builder(command).build())
-                .build();
-        JsonNode pong = client.start().then(client.request("ping", null)).block();
-        client.close().block(); // the child and its descendants are gone
-
-        assertThat(pong).isEqualTo(json("{}"));
+        assertThat(Finished.run(new ProcessBuilder(both)).output()).isEqualToIgnoringNewLines("Hello, world");
     }
 
     @Test
-    void theManualsServerBlocksElsewhereChoosesItsErrorAndSaysGoodbye(@TempDir Path directory) throws IOException {
+    void aServerWithNoPeerAnswersAndItsWireLogShowsBothDirections() {
+        List<String> stderr = new CopyOnWriteArrayList<>();
+        JsonRpcPeer client = JsonRpcPeer.builder(StdioClientTransport.builder(Jvm.command(Servers.class, "raw"))
+                        .env("JAVA_TOOL_OPTIONS", "-Dorg.slf4j.simpleLogger.log.dev.sluice.wire=trace")
+                        .onStderrLine((pid, line) -> stderr.add(line))
+                        .exitGrace(PATIENCE)
+                        .build())
+                .build();
+
+        JsonNode result = client.start()
+                .then(client.request("ping", json("{'text':'\u202E'}")))
+                .block(PATIENCE);
+        client.close().block(PATIENCE);
+
+        assertThat(result).isEqualTo(json("{}"));
+        assertThat(stderr)
+                .filteredOn(line -> line.contains("TRACE dev.sluice.wire"))
+                .satisfiesExactly(
+                        line -> assertThat(line).contains("<- request (id 1, method \"ping\"), 64 bytes: ", "\\u202E"),
+                        line -> assertThat(line).contains("-> result (id 1, method none), 36 bytes: {"));
+    }
+
+    @Test
+    void theManualsServerTakesTypesReportsProgressChoosesItsErrorAndSaysGoodbye(@TempDir Path directory)
+            throws IOException {
         Path notes = directory.resolve("notes");
         CompletableFuture<String> heard = new CompletableFuture<>();
         JsonRpcPeer client = JsonRpcPeer.builder(
@@ -59,10 +77,18 @@ class SnippetsTest {
                 .onOtherNotification(call -> Mono.just(heard.complete(call.method())))
                 .build();
 
-        assertThat(failureOf(client.start().then(client.request("notes/read", null))))
+        JsonNode params = json("{'size':1}");
+        List<JsonRpcPeer.Progress> reports = new CopyOnWriteArrayList<>();
+        assertThat(failureOf(client.start().then(client.request("notes/read", params))))
                 .hasMessageContaining("There are no notes");
-        Files.writeString(notes, "buy milk");
-        assertThat(client.request("notes/read", null).block(PATIENCE)).isEqualTo(json("{'text':'buy milk'}"));
+        Files.writeString(notes, "buy milk\nbuy tea");
+
+        Mono<Servers.Lines> typed = client.request("notes/read", new Servers.Page(2), Servers.Lines.class);
+        Mono<JsonNode> watched = client.requestWithProgress("notes/read", params, reports::add);
+
+        assertThat(typed.block(PATIENCE).lines()).containsExactly("buy milk", "buy tea");
+        assertThat(watched.block(PATIENCE)).isEqualTo(json("{'lines':['buy milk']}"));
+        assertThat(reports).containsExactly(new JsonRpcPeer.Progress(1, 1, "The notes are read"));
         client.close().block(PATIENCE);
 
         assertThat(heard).isCompletedWithValue("notifications/goodbye");
@@ -81,6 +107,26 @@ class SnippetsTest {
                 .expectNext(params)
                 .verifyComplete();
         client.close().then(server.onClose()).block();
+    }
+
+    @Test
+    void aWrapperSeesWhatAPeerSends() {
+        InMemoryTransport.Pair pair = InMemoryTransport.pair();
+        List<JsonNode> sent = new CopyOnWriteArrayList<>();
+        Transport recording = new ForwardingTransport(pair.client()) {
+            @Override
+            public Mono<Void> send(JsonNode message) {
+                return super.send(message).doOnSuccess(written -> sent.add(message));
+            }
+        };
+        JsonRpcPeer client = JsonRpcPeer.builder(recording).build();
+
+        client.start()
+                .then(client.sendNotification("hello", null))
+                .then(client.close())
+                .block(PATIENCE);
+
+        assertThat(sent).containsExactly(json("{'jsonrpc':'2.0','method':'hello'}"));
     }
 
     @Test

@@ -2,6 +2,7 @@ package dev.sluice.transport.stdio.client;
 
 import dev.sluice.transport.JsonRpcPeer;
 import java.nio.file.Path;
+import java.time.Duration;
 import java.util.List;
 import org.slf4j.Logger;
 import tools.jackson.databind.JsonNode;
@@ -32,14 +33,14 @@ final class DocSnippets {
         transport.onUnexpectedExit().subscribe(exit -> log.error("Gone: {} {}", exit.exitCode(), exit.stderr()));
     }
 
-    static void supervise(JsonNode resource) {
+    static JsonRpcPeer supervise() {
         StdioClientTransport.Builder child = StdioClientTransport.builder(List.of("npx", "-y", "some-server"));
-        SupervisedTransport transport =
-                SupervisedTransport.builder(child::build).maxRestarts(5).build();
+        SupervisedTransport transport = SupervisedTransport.builder(child::build)
+                .keepTrying(true)
+                .restoreState(true)
+                .hangTimeout(Duration.ofMinutes(2))
+                .build();
         JsonRpcPeer peer = JsonRpcPeer.builder(transport).build();
-        transport
-                .onReconnect()
-                .concatMap(exit -> peer.request("resources/subscribe", resource).onErrorComplete())
-                .subscribe();
+        return peer;
     }
 }
