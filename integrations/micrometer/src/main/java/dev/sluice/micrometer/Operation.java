@@ -68,13 +68,32 @@ final class Operation {
     }
 
     /** So that a handler's log lines have the trace's id, even where Reactor's context propagation is off. */
-    @SuppressWarnings("try")
     private Mono<JsonNode> inScope(Mono<JsonNode> call) {
         return Mono.fromDirect(subscriber -> {
-            try (Observation.Scope ignored = observation.openScope()) {
+            ObservationRegistry registry = observation.getObservationRegistry();
+            Observation.Scope outer = registry.getCurrentObservationScope();
+            Observation.Scope scope = Observation.Scope.NOOP;
+            try {
+                scope = observation.openScope();
+            } catch (RuntimeException e) {
+                warn(e);
+            }
+            try {
                 call.subscribe(subscriber);
+            } finally {
+                close(scope);
+                // A scope that failed to open or to close would stay on the reader for good.
+                registry.setCurrentObservationScope(outer);
             }
         });
+    }
+
+    private static void close(Observation.Scope scope) {
+        try {
+            scope.close();
+        } catch (RuntimeException e) {
+            warn(e);
+        }
     }
 
     private void cancelled() {
