@@ -30,6 +30,10 @@ final class Benchmarks {
             case "servers" -> Servers.run(settings);
             case "clients" -> Clients.run(settings);
             case "bridge" -> Bridges.run(settings);
+            case "crowd" -> Crowd.runShared(settings);
+            case "warm" -> Crowd.runWarm(settings);
+            case "sessions" -> IdleSessions.run(settings);
+            case "overload" -> Overload.run(settings);
             case "jmh" -> Microbenchmarks.run(settings);
             case "scaling" -> Scaling.run(settings);
             case "soak" -> Soak.run(settings);

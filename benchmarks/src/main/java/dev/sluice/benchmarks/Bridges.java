@@ -1,11 +1,11 @@
 package dev.sluice.benchmarks;
 
-import dev.sluice.transport.JsonLines;
 import java.io.IOException;
-import java.net.ConnectException;
 import java.time.Duration;
 import java.util.Collections;
+import java.util.LinkedHashMap;
 import java.util.List;
+import java.util.Map;
 import java.util.Objects;
 import java.util.concurrent.Callable;
 import java.util.concurrent.CyclicBarrier;
@@ -16,22 +16,13 @@ import java.util.concurrent.Future;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.atomic.AtomicLong;
 import java.util.concurrent.atomic.AtomicReference;
-import java.util.stream.Collectors;
 
-/** The bridge beside supergateway. Each serves the floor server in one session of revision 2025-11-25. */
+/** The bridge beside its peers. Each serves the floor server in one session of revision 2025-11-25. */
 final class Bridges {
-
-    /** Always free, since the network namespace is new. */
-    private static final int FIRST_PORT = 8000;
 
     private static final int TURNS = 7;
 
-    private final Settings settings;
-    private int nextPort = FIRST_PORT;
-
-    private Bridges(Settings settings) {
-        this.settings = settings;
-    }
+    private Bridges() {}
 
     static void run(Settings settings) throws Exception {
         List<String> interfaces = Proc.networkInterfaces();
@@ -40,70 +31,50 @@ final class Bridges {
                     "Refused: supergateway listens on every interface, and this network namespace has " + interfaces
                             + ". It must have only loopback; benchmarks/run makes such a namespace.");
         }
-        Comparison bridges =
-                new Comparison(settings, List.of("sluice", "supergateway"), TURNS, new Bridges(settings)::start);
+        Map<String, LaunchedBridge.Command> commands = commands(settings);
+        Comparison bridges = new Comparison(settings, commands.keySet(), TURNS, (name, round) -> {
+            LaunchedBridge.Command command = Objects.requireNonNull(commands.get(name));
+            return warmUp(LaunchedBridge.start(name, command, round::keep), settings);
+        });
+        bridges.target(Figure.CALLS_TOGETHER, "sluice-shared", "mcp-proxy", 4, Comparison.NONE);
+        bridges.target(Figure.CALLS_TOGETHER, "sluice-shared", "floor", Comparison.NONE, 0.7);
         for (Figure figure : List.of(Figure.CALLS_TOGETHER, Figure.CALLS_ALONE)) {
             bridges.target(figure, "sluice", "supergateway", 1, 3);
+            settings.also().keySet().forEach(other -> bridges.target(figure, "sluice", other, 0.95, Comparison.NONE));
         }
         for (Figure figure : List.of(Figure.MEDIAN, Figure.P99, Figure.MEMORY)) {
+            bridges.target(figure, "sluice-shared", "mcp-proxy", Comparison.NONE, Comparison.NONE);
             bridges.target(figure, "sluice", "supergateway", Comparison.NONE, Comparison.NONE);
         }
         bridges.print();
     }
 
-    private Subject start(String name, Round round) throws Exception {
-        int port = nextPort++;
-        Launched bridge = round.keep(new Launched(name + "-bridge", command(name, port), Duration.ofMinutes(10)));
-        String session = openSession(bridge, port);
+    private static Map<String, LaunchedBridge.Command> commands(Settings settings) {
+        List<String> child = Programs.floor(List.of());
+        Map<String, LaunchedBridge.Command> commands = new LinkedHashMap<>();
+        commands.put("sluice", LaunchedBridge.sluice(settings.jvmFlags(), child));
+        commands.put("sluice-shared", LaunchedBridge.sluice(settings.jvmFlags(), child, "--isolation", "shared"));
+        commands.put("floor", LaunchedBridge.floor(settings.jvmFlags()));
+        commands.put("mcp-proxy", LaunchedBridge.mcpProxy(child));
+        commands.put("supergateway", LaunchedBridge.supergateway(child));
+        settings.also().forEach((name, program) -> commands.put(name, LaunchedBridge.likeSluice(program, child)));
+        return commands;
+    }
+
+    private static Subject warmUp(LaunchedBridge bridge, Settings settings) throws Exception {
+        String session;
+        try (HttpConnection connection = bridge.join()) {
+            session = connection.session();
+        }
         AtomicLong ids = new AtomicLong();
         Callers callers = (count, time) -> {
             try {
-                return load(port, session, ids, count, time);
+                return load(bridge.port(), session, ids, count, time);
             } catch (ExecutionException e) {
-                throw bridge.failure("failed a call: " + e.getCause());
+                throw bridge.launched().failure("failed a call: " + e.getCause());
             }
         };
-        return callers.warmUp(bridge, settings.seconds(16), settings);
-    }
-
-    private List<String> command(String name, int port) {
-        List<String> child = Programs.floor(List.of());
-        if (name.equals("sluice")) {
-            List<String> bridge =
-                    Programs.with(Programs.example("bridge", settings.jvmFlags()), "--port", "" + port, "--");
-            return Programs.with(bridge, child.toArray(String[]::new));
-        }
-        String shellCommand = child.stream()
-                .map(word -> "'" + word.replace("'", "'\\''") + "'")
-                .collect(Collectors.joining(" ", "exec ", ""));
-        // By default it would log every message, and launch a child for every request.
-        return Programs.with(
-                Programs.node("../../node_modules/supergateway/dist/index.js"),
-                "--stdio",
-                shellCommand,
-                "--outputTransport",
-                "streamableHttp",
-                "--stateful",
-                "--logLevel",
-                "none",
-                "--port",
-                "" + port);
-    }
-
-    private static String openSession(Launched bridge, int port) throws IOException, InterruptedException {
-        while (bridge.process().isAlive()) {
-            try (HttpConnection connection = new HttpConnection(port, "")) {
-                String reply = connection.post(Echo.INITIALIZE);
-                if (!Echo.parse(reply).path("result").has("protocolVersion")) {
-                    throw bridge.failure("answered initialize with " + JsonLines.quote(reply));
-                }
-                connection.post(Echo.INITIALIZED);
-                return connection.session();
-            } catch (ConnectException notListeningYet) {
-                Thread.sleep(50);
-            }
-        }
-        throw bridge.failure("ended before it listened");
+        return callers.warmUp(bridge.launched(), settings.seconds(16), settings);
     }
 
     private static Load.Result load(int port, String session, AtomicLong ids, int callers, Duration time)
@@ -142,8 +113,6 @@ final class Bridges {
         long began = System.nanoTime();
         String reply = connection.post(request);
         load.answered(began);
-        if (!Echo.isReply(Echo.parse(reply), id, text)) {
-            throw new BenchmarkFailure("call " + id + " was answered with " + JsonLines.quote(reply));
-        }
+        Echo.requireReply(reply, id, text);
     }
 }

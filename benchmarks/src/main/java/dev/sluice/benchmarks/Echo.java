@@ -57,6 +57,12 @@ final class Echo {
         return JsonLines.decode(ByteBuffer.wrap(message.getBytes(UTF_8)));
     }
 
+    static void requireReply(String reply, long id, String text) {
+        if (!isReply(parse(reply), id, text)) {
+            throw new BenchmarkFailure("call " + id + " was answered with " + JsonLines.quote(reply));
+        }
+    }
+
     static boolean isReply(JsonNode reply, long id, String text) {
         return reply.path("jsonrpc").asString("").equals("2.0")
                 && reply.path("id").asLong(-1) == id

@@ -11,7 +11,10 @@ enum Figure {
     P99_TOGETHER("64 callers, p99 µs", false),
     LARGE("1 MiB messages, MiB/s", true),
     LAUNCH("launch to first reply, ms", false),
+    FIRST_RESULT("time to a first result, ms", false),
     MEMORY("peak memory, MiB", false),
+    TREE_MEMORY("peak memory with children, MiB", false),
+    PROCESSES("processes", false),
     CPU("CPU µs per call", false),
     DRIVER("driver, % of a core", false);
 

@@ -7,12 +7,13 @@ import java.io.Closeable;
 import java.io.EOFException;
 import java.io.IOException;
 import java.io.InputStream;
+import java.io.UncheckedIOException;
 import java.net.InetAddress;
 import java.net.Socket;
 import java.util.HashMap;
+import java.util.List;
 import java.util.Locale;
 import java.util.Map;
-import java.util.stream.Collectors;
 
 /**
  * One kept-alive connection to a bridge on loopback, with just enough HTTP/1.1 to post a message. A full client would
@@ -27,6 +28,19 @@ final class HttpConnection implements Closeable {
     private int limit;
     private String session;
 
+    /** {@code messages} holds the body, or the data of each event of a stream. */
+    record Response(int status, List<String> messages) {
+
+        /** The last message. This throws unless the status is a success. */
+        String answer() {
+            String last = messages.isEmpty() ? "" : messages.get(messages.size() - 1);
+            if (status / 100 != 2) {
+                throw new BenchmarkFailure("The response is " + status + " " + JsonLines.quote(last));
+            }
+            return last;
+        }
+    }
+
     /** With an empty session, the connection takes the one that a response names. */
     HttpConnection(int port, String session) throws IOException {
         this.socket = new Socket(InetAddress.getLoopbackAddress(), port);
@@ -39,37 +53,73 @@ final class HttpConnection implements Closeable {
         return session;
     }
 
-    /** Posts an ASCII message. Returns the one that answers it, from a JSON body or an event stream, or "" for none. */
+    void useSession(String id) {
+        session = id;
+    }
+
+    /** Posts an ASCII message. Returns the one that answers it, or "" for none. */
     String post(String message) throws IOException {
-        String request = "POST /mcp HTTP/1.1\r\nHost: 127.0.0.1:" + socket.getPort()
+        send("POST", message);
+        return receive().answer();
+    }
+
+    /** Calls the echo tool, and checks its result. */
+    void echo(long id) throws IOException {
+        String text = Echo.text(id);
+        Echo.requireReply(post(Echo.request(id, text, "")), id, text);
+    }
+
+    /** Opens the session's GET stream. The connection can then only be closed. */
+    void listen() throws IOException {
+        send("GET", "");
+        new Response(status(), List.of()).answer();
+    }
+
+    void delete() throws IOException {
+        send("DELETE", "");
+        receive().answer();
+    }
+
+    void send(String method, String body) throws IOException {
+        String request = method + " /mcp HTTP/1.1\r\nHost: 127.0.0.1:" + socket.getPort()
                 + "\r\nContent-Type: application/json\r\nAccept: application/json, text/event-stream\r\n"
                 + (session.isEmpty()
                         ? ""
                         : "Mcp-Session-Id: " + session + "\r\nMCP-Protocol-Version: " + Echo.VERSION + "\r\n")
-                + "Content-Length: " + message.length() + "\r\n\r\n" + message;
+                + "Content-Length: " + body.length() + "\r\n\r\n" + body;
         socket.getOutputStream().write(request.getBytes(UTF_8));
+    }
 
-        String status = line();
+    Response receive() throws IOException {
+        int status = status();
         Map<String, String> headers = headers();
         String body = headers.containsKey("transfer-encoding")
                 ? chunks()
                 : text(Integer.parseInt(headers.getOrDefault("content-length", "0")));
-        if (!status.startsWith("HTTP/1.1 2")) {
-            throw new BenchmarkFailure("The response is " + JsonLines.quote(status + " " + body));
-        }
         session = headers.getOrDefault("mcp-session-id", session);
         if (!headers.getOrDefault("content-type", "").startsWith("text/event-stream")) {
-            return body;
+            return new Response(status, List.of(body));
         }
-        return body.lines()
-                .filter(line -> line.startsWith("data:"))
-                .map(line -> line.substring("data:".length()))
-                .collect(Collectors.joining());
+        return new Response(
+                status,
+                body.lines()
+                        .filter(line -> line.startsWith("data:"))
+                        .map(line -> line.substring("data:".length()))
+                        .toList());
     }
 
     @Override
-    public void close() throws IOException {
-        socket.close();
+    public void close() {
+        try {
+            socket.close();
+        } catch (IOException e) {
+            throw new UncheckedIOException(e);
+        }
+    }
+
+    private int status() throws IOException {
+        String line = line();
+        return Integer.parseInt(line, "HTTP/1.1 ".length(), "HTTP/1.1 200".length(), 10);
     }
 
     private Map<String, String> headers() throws IOException {

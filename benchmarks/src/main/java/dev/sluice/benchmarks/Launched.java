@@ -1,6 +1,7 @@
 package dev.sluice.benchmarks;
 
 import java.io.IOException;
+import java.nio.file.Path;
 import java.time.Duration;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
@@ -32,13 +33,17 @@ final class Launched implements AutoCloseable {
         return process;
     }
 
+    Path log() {
+        return Programs.log(name);
+    }
+
     boolean isOverdue() {
         return overdue;
     }
 
     BenchmarkFailure failure(String what) {
         String why = overdue ? " (it took too long and was killed)" : "";
-        return new BenchmarkFailure(name + " " + what + why + ". Its stderr is in " + Programs.log(name));
+        return new BenchmarkFailure(name + " " + what + why + ". Its stderr is in " + log());
     }
 
     /** SIGTERM comes first, so that a profiler can write its recording. */
@@ -51,7 +56,7 @@ final class Launched implements AutoCloseable {
         process.destroyForcibly().onExit().join();
     }
 
-    private List<ProcessHandle> tree() {
+    List<ProcessHandle> tree() {
         return process.isAlive()
                 ? Stream.concat(process.descendants(), Stream.of(process.toHandle()))
                         .toList()

@@ -42,6 +42,11 @@ final class Programs {
         return List.of("node", ROOT.resolve("benchmarks/node").resolve(script).toString());
     }
 
+    /** Adds the flags of a JVM that exits if a heap of that size is not enough. */
+    static List<String> inHeap(int mib, List<String> flags) {
+        return with(flags, "-Xmx" + mib + "m", "-XX:+ExitOnOutOfMemoryError", "-XX:+DisplayVMOutputToStderr");
+    }
+
     static String jdkTool(String name) {
         return Path.of(System.getProperty("java.home"), "bin", name).toString();
     }

@@ -13,6 +13,7 @@ import java.util.Objects;
 final class Round implements AutoCloseable {
 
     private final List<Launched> processes = new ArrayList<>();
+    private final List<HttpConnection> connections = new ArrayList<>();
     private final Map<String, Subject> subjects = new LinkedHashMap<>();
 
     /** Starts a subject through the round, and warms it up. */
@@ -20,9 +21,7 @@ final class Round implements AutoCloseable {
         Subject start(String name, Round round) throws Exception;
     }
 
-    private Round() {}
-
-    /** Returns each subject's figures: the medians of its turns, and its peak memory. */
+    /** Returns each subject's figures: the medians of its turns, and its last figures. */
     static Map<String, Map<Figure, Double>> run(List<String> names, Starter starter, int turns) throws Exception {
         try (Round round = new Round()) {
             for (String name : names) {
@@ -38,8 +37,14 @@ final class Round implements AutoCloseable {
         return process;
     }
 
+    HttpConnection keep(HttpConnection connection) {
+        connections.add(connection);
+        return connection;
+    }
+
     @Override
     public void close() {
+        connections.forEach(HttpConnection::close);
         processes.forEach(Launched::close);
     }
 
@@ -54,13 +59,11 @@ final class Round implements AutoCloseable {
             Collections.reverse(order);
         }
         Map<String, Map<Figure, Double>> results = new HashMap<>();
-        subjects.forEach((name, subject) -> {
-            Map<Figure, Double> figures = medians(Objects.requireNonNull(taken.get(name)));
-            figures.put(
-                    Figure.MEMORY,
-                    Proc.peakMemoryMib(subject.launched().process().toHandle()));
-            results.put(name, figures);
-        });
+        for (Map.Entry<String, Subject> subject : order) {
+            Map<Figure, Double> figures = medians(Objects.requireNonNull(taken.get(subject.getKey())));
+            figures.putAll(subject.getValue().last().take());
+            results.put(subject.getKey(), figures);
+        }
         return results;
     }
 

@@ -30,7 +30,7 @@ record Settings(int rounds, boolean smoke, List<String> only, Map<String, List<S
             } else if (option.startsWith("--also=") && value.contains("=")) {
                 String[] nameAndCommand = value.split("=", 2);
                 // With exec the server keeps the shell's process id, from which its memory is read.
-                also.put(nameAndCommand[0], List.of("sh", "-c", "exec " + nameAndCommand[1]));
+                also.put(nameAndCommand[0], List.of("sh", "-c", "exec " + nameAndCommand[1] + " \"$@\"", "sh"));
             } else if (option.startsWith("--jvm=")) {
                 jvmFlags.add(value);
             } else if (!option.equals("--smoke")) {

@@ -67,8 +67,7 @@ final class SmallestHeap {
     /** To survive is to answer every line, and to exit normally at the end of input. */
     private static boolean survives(WorstInput input, int mib, Settings settings)
             throws IOException, InterruptedException {
-        List<String> flags = Programs.with(
-                settings.jvmFlags(), "-Xmx" + mib + "m", "-XX:+ExitOnOutOfMemoryError", "-XX:+DisplayVMOutputToStderr");
+        List<String> flags = Programs.inHeap(mib, settings.jvmFlags());
         try (Launched server = new Launched("heap-" + input.name(), Programs.example("echo-server", flags), PATIENCE)) {
             Thread writer = new Thread(() -> write(server, input), "driver-writer");
             writer.start();

@@ -8,6 +8,7 @@ import java.io.IOException;
 import java.io.InputStream;
 import java.io.OutputStream;
 import java.util.Arrays;
+import org.jspecify.annotations.Nullable;
 import tools.jackson.databind.JsonNode;
 import tools.jackson.databind.json.JsonMapper;
 import tools.jackson.databind.node.ObjectNode;
@@ -32,7 +33,11 @@ public final class FloorServer {
             int end = kept + count;
             int start = 0;
             for (int at = newline(buffer, kept, end); at < end; at = newline(buffer, start, end)) {
-                answer(MAPPER.readTree(buffer, start, at - start), out);
+                byte[] reply = replyTo(buffer, start, at - start);
+                if (reply != null) {
+                    out.write(reply);
+                    out.write('\n');
+                }
                 start = at + 1;
             }
             out.flush();
@@ -53,10 +58,12 @@ public final class FloorServer {
         return at;
     }
 
-    private static void answer(JsonNode request, OutputStream out) throws IOException {
+    /** Returns null for a notification. */
+    static byte @Nullable [] replyTo(byte[] bytes, int start, int length) {
+        JsonNode request = MAPPER.readTree(bytes, start, length);
         JsonNode id = request.get("id");
         if (id == null) {
-            return;
+            return null;
         }
         JsonNode params = request.path("params");
         ObjectNode reply = MAPPER.createObjectNode().put("jsonrpc", "2.0").set("id", id);
@@ -69,7 +76,6 @@ public final class FloorServer {
             JsonNode text = params.path("arguments").path("text");
             result.putArray("content").addObject().put("type", "text").set("text", text);
         }
-        out.write(MAPPER.writeValueAsBytes(reply));
-        out.write('\n');
+        return MAPPER.writeValueAsBytes(reply);
     }
 }
