@@ -91,6 +91,8 @@ class BridgeIT {
     @Test
     void aBadCommandLineIsExplained() throws Exception {
         assertThat(failure(2, "--port", "80a", "--", "cat")).contains("--port takes", "80a", "Usage");
+        assertThat(failure(2, "--port", "0", "--isolation", "principal", "--", "cat"))
+                .contains("session or shared");
         assertThat(failure(2, "--port", "0", "cat")).contains("goes after --");
         assertThat(failure(2, "--port", "0", "--env", "KEY=secret", "--", "cat"))
                 .contains("a name alone")

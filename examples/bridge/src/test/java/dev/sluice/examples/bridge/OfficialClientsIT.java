@@ -21,6 +21,7 @@ import java.util.stream.IntStream;
 import org.junit.jupiter.api.BeforeAll;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
 import org.junit.jupiter.params.provider.ValueSource;
 import tools.jackson.databind.JsonNode;
 
@@ -68,6 +69,28 @@ class OfficialClientsIT {
             assertThat(seen.path("progress")).extracting(JsonNode::intValue).startsWith(1, 2);
             assertThat(seen.path("sampling").asString()).contains("from the client");
             assertThat(bridge.children()).isEmpty();
+        }
+    }
+
+    @ParameterizedTest
+    @CsvSource({
+        "older, older, shared, 2025-11-25",
+        "older, newer, shared, 2025-11-25",
+        "older, newer, session, 2025-11-25",
+        "newer, older, shared, 2026-07-28",
+        "newer, newer, shared, 2026-07-28"
+    })
+    void aTypeScriptClientOfEitherEraCallsToolsAndGetsProgressFromAServerOfOneEra(
+            String client, String server, String isolation, String version) throws Exception {
+        String script = SCRIPTS.resolve("one-era-server.mjs").toString();
+        try (RunningBridge bridge = RunningBridge.start(RunningBridge.command(
+                "--port", "0", "--isolation", isolation, "--hide-tool", "secret", "--", "node", script, server))) {
+            JsonNode seen = runClient("one-era-client.mjs", client, bridge.url().toString());
+
+            assertThat(seen)
+                    .isEqualTo(Messages.json(
+                            "{'version':'%s','tools':['count','finish'],'progress':[1,2,3],'text':'counted'}",
+                            version));
         }
     }
 
