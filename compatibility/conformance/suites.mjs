@@ -1,38 +1,30 @@
-// Starts the bridge, runs the suites against it, and judges them by the checks that they record.
+// Starts a bridge for each pairing, runs its suite, and judges that by the checks that it records.
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { existsSync, mkdirSync, openSync, readdirSync, readFileSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { createInterface } from 'node:readline';
+import { PAIRINGS } from './pairings.mjs';
 
-const [jar, target] = process.argv.slice(2);
+const [jar, target, ...chosen] = process.argv.slice(2);
 const results = join(target, 'results');
+const manual = readFileSync(new URL('../../docs/bridge-eras.md', import.meta.url), 'utf8');
 const SUITE_TIMEOUT_MS = 10 * 60_000;
-
-const SUITES = [
-  { name: 'conformance-2025', args: [], expected: 30, counts: () => true },
-  {
-    name: 'conformance-2026',
-    args: ['--requirements', '2026-07-28'],
-    // The 37 scored scenarios and the two on headers, which the suite runs without scoring them.
-    expected: 39,
-    counts: (scenario) => !scenario.startsWith('tasks-') && scenario !== 'json-schema-2020-12',
-  },
-];
 
 const log = (name) => openSync(join(results, `${name}.log`), 'w');
 
-async function startBridge() {
+async function startBridge(name, { server, isolation }) {
   const java = process.env.JAVA_HOME ? join(process.env.JAVA_HOME, 'bin', 'java') : 'java';
   const fixture = join(import.meta.dirname, 'fixture', 'server.mjs');
-  const bridge = spawn(java, ['-jar', jar, '--port', '0', '--', process.execPath, fixture], {
-    stdio: ['ignore', 'pipe', log('bridge')],
+  const options = ['--port', '0', '--isolation', isolation];
+  const bridge = spawn(java, ['-jar', jar, ...options, '--', process.execPath, fixture, server], {
+    stdio: ['ignore', 'pipe', log(`${name}-bridge`)],
   });
   const exited = once(bridge, 'exit');
   for await (const url of createInterface({ input: bridge.stdout })) {
     return { url, stop: () => (bridge.kill(), exited) };
   }
-  throw new Error(`The bridge did not start: see ${join(results, 'bridge.log')}`);
+  throw new Error(`The bridge did not start: see ${join(results, `${name}-bridge.log`)}`);
 }
 
 /** A warning counts as a failure, and so does a scenario in which no check succeeded. */
@@ -41,46 +33,71 @@ function problemsIn(directory) {
   const checks = existsSync(file) ? JSON.parse(readFileSync(file, 'utf8')) : [];
   const problems = checks
     .filter((check) => check.status === 'FAILURE' || check.status === 'WARNING')
-    .map((check) => `${check.status} ${check.id}: ${check.errorMessage ?? check.description}`);
+    .map((check) => ({ check: check.id, text: `${check.status} ${check.id}: ${check.errorMessage ?? check.description}` }));
   const succeeded = checks.some((check) => check.status === 'SUCCESS');
-  return problems.length > 0 || succeeded ? problems : ['no check succeeded'];
+  return problems.length > 0 || succeeded ? problems : [{ text: 'no check succeeded' }];
 }
 
-async function passes({ name, args, expected, counts }, url) {
-  const home = join(import.meta.dirname, '..', '..', 'node_modules', name);
-  const { version } = JSON.parse(readFileSync(join(home, 'package.json'), 'utf8'));
+/** What is listed as unable to pass must fail, so that the list and the manual stay true. */
+async function passes(name, { suite, cannotPass }, url) {
+  const home = join(import.meta.dirname, '..', '..', 'node_modules', suite.name);
   const output = join(results, name);
   mkdirSync(output);
   const out = log(name);
-  const command = [join(home, 'dist', 'index.js'), 'server', '--url', url, '--output-dir', output, ...args];
-  const suite = spawn(process.execPath, command, { stdio: ['ignore', out, out], timeout: SUITE_TIMEOUT_MS });
-  const [status, signal] = await once(suite, 'exit');
+  const command = [join(home, 'dist', 'index.js'), 'server', '--url', url, '--output-dir', output, ...suite.args];
+  const running = spawn(process.execPath, command, { stdio: ['ignore', out, out], timeout: SUITE_TIMEOUT_MS });
+  const [status, signal] = await once(running, 'exit');
 
   const scenarios = readdirSync(output)
     .map((entry) => ({ entry, scenario: entry.replace(/^server-|-\d{4}-\d\d-\d\dT.*$/g, '') }))
-    .filter(({ scenario }) => counts(scenario))
+    .filter(({ scenario }) => suite.counts(scenario))
     .map(({ entry, scenario }) => ({ scenario, problems: problemsIn(join(output, entry)) }));
-  for (const { scenario, problems } of scenarios) {
-    problems.forEach((problem) => console.log(`  ${scenario}: ${problem}`));
+  const failed = scenarios.filter(({ problems }) => problems.length > 0);
+  const found = failed.flatMap(({ scenario, problems }) => problems.map((problem) => ({ scenario, ...problem })));
+  const covers = (listed, { scenario, check }) => listed === scenario || listed === check;
+  const surprises = [
+    ...found
+      .filter((problem) => !cannotPass.some((listed) => covers(listed, problem)))
+      .map(({ scenario, text }) => `${scenario}: ${text}`),
+    ...cannotPass
+      .filter((listed) => !found.some((problem) => covers(listed, problem)))
+      .map((listed) => `${listed}: it is listed as unable to pass, but did not fail`),
+    ...cannotPass
+      .filter((listed) => !manual.includes(`\`${listed}\``))
+      .map((listed) => `${listed}: docs/bridge-eras.md does not name it`),
+  ];
+  if (scenarios.length !== suite.scenarios) {
+    surprises.push(`the suite ran ${scenarios.length} scenarios, not ${suite.scenarios}`);
   }
-  const passed = scenarios.filter(({ problems }) => problems.length === 0).length;
-  console.log(`conformance ${version}: ${passed} of ${expected} scenarios pass; the suite exited with ${status ?? signal}`);
-  return status === 0 && passed === expected && scenarios.length === expected;
+  if (signal !== null || (status !== 0 && failed.length === 0)) {
+    surprises.push(`the suite exited with ${status ?? signal}`);
+  }
+  const excused = failed.length > 0 && surprises.length === 0 ? '; the others are listed as unable to' : '';
+  console.log(`${name}: ${scenarios.length - failed.length} of ${suite.scenarios} pass${excused}`);
+  surprises.forEach((surprise) => console.log(`  ${surprise}`));
+  return surprises.length === 0;
+}
+
+const unknown = chosen.find((name) => !Object.hasOwn(PAIRINGS, name));
+if (unknown !== undefined) {
+  console.error(`There is no pairing ${JSON.stringify(unknown)}. There are: ${Object.keys(PAIRINGS).join(', ')}`);
+  process.exit(2);
 }
 
 rmSync(results, { recursive: true, force: true });
 mkdirSync(results, { recursive: true });
-const bridge = await startBridge();
+let bridge;
 for (const signal of ['SIGINT', 'SIGTERM']) {
-  process.on(signal, () => bridge.stop().then(() => process.exit(1)));
+  process.on(signal, () => Promise.resolve(bridge?.stop()).then(() => process.exit(1)));
 }
-try {
-  for (const suite of SUITES) {
-    if (!(await passes(suite, bridge.url))) {
+for (const name of chosen.length > 0 ? new Set(chosen) : Object.keys(PAIRINGS)) {
+  bridge = await startBridge(name, PAIRINGS[name]);
+  try {
+    if (!(await passes(name, PAIRINGS[name], bridge.url))) {
       console.log(`The logs are in ${results}`);
       process.exitCode = 1;
     }
+  } finally {
+    await bridge.stop();
   }
-} finally {
-  await bridge.stop();
 }

@@ -1,13 +1,17 @@
 package dev.sluice.bridge;
 
+import dev.sluice.transport.JsonRpcException;
 import dev.sluice.transport.stdio.client.StdioClientTransport;
+import java.security.Principal;
 import java.util.List;
+import java.util.Optional;
 import org.springframework.context.annotation.Bean;
 import org.springframework.security.config.Customizer;
 import org.springframework.security.config.web.server.ServerHttpSecurity;
 import org.springframework.security.web.server.SecurityWebFilterChain;
 import org.springframework.web.reactive.function.server.RouterFunction;
 import org.springframework.web.reactive.function.server.ServerResponse;
+import reactor.core.publisher.Mono;
 
 /** The code of docs/bridge.md. */
 final class DocSnippets {
@@ -39,6 +43,17 @@ final class DocSnippets {
         }
     }
 
+    static McpBridge.Builder steering(McpBridge.Builder builder) {
+        return builder.hideTools(List.of("write_file", "move_file"))
+                .interceptor((request, next) -> Mono.deferContextual(context -> {
+                    Optional<Principal> user = context.getOrEmpty(Principal.class);
+                    if (user.isEmpty() && request.method().equals("tools/call")) {
+                        return Mono.error(new JsonRpcException(-32001, "Sign in to call tools"));
+                    }
+                    return next.apply(request);
+                }));
+    }
+
     static class PerUser {
 
         @Bean
@@ -47,7 +62,8 @@ final class DocSnippets {
                             .env("NOTES_USER", principal.orElseThrow().getName())
                             .closeOnShutdown(false)
                             .build())
-                    .sharedChild(false)
+                    .isolation(Isolation.PRINCIPAL)
+                    .maxSessionsPerPrincipal(20)
                     .allowedHosts(List.of("mcp.example.com"))
                     .allowedOrigins(List.of("https://app.example.com"))
                     .build();

@@ -70,6 +70,16 @@ class ExtensionsTest {
         ask(child, method, params, "{}");
     }
 
+    @ParameterizedTest
+    @CsvSource({"task, t-1, t-1", "task, 'é\\r\\n', =?base64?w6kNCg==?=", "task, '',", "complete, t-1,"})
+    void aNewTaskIsNamedToAProxyAsItsClientWillNameIt(String resultType, String id, String header) {
+        FakeChild child = test.openShared();
+        Http response = test.postStateless(stateless(1, "vendor/start", "{}"));
+        child.answer("vendor/start", "{'resultType':'" + resultType + "','taskId':'" + id + "'}");
+
+        assertThat(response.header("Sluice-Task-Id")).isEqualTo(header);
+    }
+
     @Test
     void aChildIsNotIdleUntilItsTaskHasEnded() {
         FakeChild child = test.openShared();

@@ -30,8 +30,7 @@ final class LiveTasks {
     }
 
     void readResult(String method, JsonNode result) {
-        if (method.startsWith("tasks/")
-                || Mcp.text(result.path(Mcp.RESULT_TYPE)).equals("task")) {
+        if (method.startsWith("tasks/") || Mcp.isNewTask(result)) {
             read(result);
         } else {
             read(result.path("task"));

@@ -31,6 +31,9 @@ import tools.jackson.databind.node.MissingNode;
  */
 final class Exchange implements Caller, ClientStream, CoreSubscriber<JsonNode> {
 
+    /** Proxies and clients refuse a response whose headers are long. */
+    private static final int MAX_TASK_ID_CHARS = 512;
+
     private final Kind kind;
     private final @Nullable Message request;
     private final JsonNode id;
@@ -279,12 +282,20 @@ final class Exchange implements Caller, ClientStream, CoreSubscriber<JsonNode> {
     private ServerResponse.BodyBuilder head(JsonNode first) {
         if (session == null) {
             int code = Mcp.errorCode(first);
-            return ServerResponse.status(
-                    code == JsonRpcException.METHOD_NOT_FOUND ? 404 : Mcp.isStatelessError(code) ? 400 : 200);
+            int status = code == JsonRpcException.METHOD_NOT_FOUND ? 404 : Mcp.isStatelessError(code) ? 400 : 200;
+            return withTaskId(ServerResponse.status(status), first.path("result"));
         }
         // A child may ask something before it answers initialize, and the client needs the id to reply.
         boolean withId = kind == Kind.HANDSHAKE && (opensSession || first.isMissingNode());
         return withId ? ServerResponse.ok().header(Mcp.SESSION_HEADER, session.id()) : ServerResponse.ok();
+    }
+
+    /** Later requests about a task have its id in {@code Mcp-Name}. From this header a proxy learns where it runs. */
+    private static ServerResponse.BodyBuilder withTaskId(ServerResponse.BodyBuilder head, JsonNode result) {
+        String task = Mcp.text(result.path("taskId"));
+        return Mcp.isNewTask(result) && !task.isEmpty() && task.length() <= MAX_TASK_ID_CHARS
+                ? head.header("Sluice-Task-Id", MirroredHeaders.encode(task))
+                : head;
     }
 
     private void fail(Throwable failure) {

@@ -31,6 +31,16 @@ final class MirroredHeaders {
         this.headers = headers;
     }
 
+    /** Spells a value as a client does in {@code Mcp-Name}: as it is, or in Base64 if a header cannot carry it so. */
+    static String encode(String value) {
+        boolean plain = value.chars().allMatch(c -> c >= ' ' && c <= '~')
+                && value.equals(value.trim())
+                && !(value.startsWith(BASE64_PREFIX) && value.endsWith(BASE64_SUFFIX));
+        return plain
+                ? value
+                : BASE64_PREFIX + Base64.getEncoder().encodeToString(value.getBytes(UTF_8)) + BASE64_SUFFIX;
+    }
+
     void checkVersion(String version) {
         requireEqual(Mcp.VERSION_HEADER, required(Mcp.VERSION_HEADER), version);
     }

@@ -68,6 +68,11 @@ public final class Mcp {
         return method.equals(LISTEN) || method.equals("events/stream");
     }
 
+    /** Whether a result of 2026-07-28 is a task, which the client will ask about later. */
+    public static boolean isNewTask(JsonNode result) {
+        return text(result.path(RESULT_TYPE)).equals("task");
+    }
+
     /** Some servers write {@code "error":null} beside a result. */
     public static boolean isError(JsonNode response) {
         return response.hasNonNull("error");
