@@ -35,7 +35,12 @@ final class Clients {
                 (name, round) -> start(name, Objects.requireNonNull(commands.get(name)), round, settings));
         clients.target(Figure.CALLS_TOGETHER, "sluice", "sdk", 2, 4);
         for (Figure figure : JUDGED) {
-            clients.target(figure, "sdk-on-sluice", "sdk", 1, figure.moreIsBetter ? 1.5 : Comparison.NONE);
+            clients.target(
+                    figure,
+                    "sdk-on-sluice",
+                    "sdk",
+                    clients.parity(figure),
+                    figure.moreIsBetter ? 1.5 : Comparison.NONE);
         }
         clients.print();
     }

@@ -19,9 +19,11 @@ final class Comparison {
     private final Map<String, Map<Figure, List<Double>>> results = new LinkedHashMap<>();
     private final Table targets = new Table("figure", "ratio of", "ratio", "must", "aim");
     private final int rounds;
+    private final boolean heapIsFixed;
 
     Comparison(Settings settings, Collection<String> subjects, int turns, Round.Starter starter) throws Exception {
         rounds = settings.rounds();
+        heapIsFixed = settings.jvmFlags().stream().anyMatch(flag -> flag.startsWith("-Xmx"));
         List<String> order = new ArrayList<>(settings.chosen(subjects));
         order.forEach(subject -> results.put(subject, new EnumMap<>(Figure.class)));
         for (int round = 1; round <= rounds; round++) {
@@ -51,6 +53,14 @@ final class Comparison {
                     judge(figure, ratio.median(), must),
                     judge(figure, ratio.median(), aim));
         }
+    }
+
+    /** The ratio that counts as no worse. Memory is judged only in a fixed heap, since a default one is mostly garbage. */
+    double parity(Figure figure) {
+        if (figure != Figure.MEMORY) {
+            return 1;
+        }
+        return heapIsFixed ? 1.05 : NONE;
     }
 
     void print() {

@@ -1,5 +1,6 @@
 package dev.sluice.benchmarks;
 
+import dev.sluice.benchmarks.peers.MeteredServer;
 import dev.sluice.benchmarks.peers.SdkServer;
 import dev.sluice.transport.JsonLines;
 import java.io.IOException;
@@ -29,6 +30,7 @@ final class Servers {
         List<String> flags = settings.jvmFlags();
         Map<String, List<String>> commands = new LinkedHashMap<>();
         commands.put("sluice", Programs.example("echo-server", flags));
+        commands.put("sluice-metered", Programs.harness(MeteredServer.class, flags));
         commands.put("floor", Programs.floor(flags));
         commands.put("sdk-on-sluice", Programs.example("sdk-server", flags));
         commands.put("sdk", Programs.besideExample("sdk-server", SdkServer.class, flags));
@@ -42,13 +44,19 @@ final class Servers {
                 (name, round) -> start(name, Objects.requireNonNull(commands.get(name)), round, settings));
         servers.target(Figure.CALLS, "sluice", "floor", 0.8, 1);
         servers.target(Figure.CALLS, "sluice", "sdk", 2.3, Comparison.NONE);
+        servers.target(Figure.CALLS, "sluice-metered", "sdk", 2, Comparison.NONE);
         servers.target(Figure.MEDIAN, "sluice", "floor", 1.15, 1);
         servers.target(Figure.P99, "sluice", "floor", 1.5, 1);
         servers.target(Figure.LARGE, "sluice", "floor", 1, 2);
         servers.target(Figure.LAUNCH, "sluice", "sdk", 0.8, Comparison.NONE);
         servers.target(Figure.LAUNCH, "sluice", "floor", Comparison.NONE, 1.2);
         for (Figure figure : HEADLINE) {
-            servers.target(figure, "sdk-on-sluice", "sdk", 1, figure == Figure.CALLS ? 1.5 : Comparison.NONE);
+            servers.target(
+                    figure,
+                    "sdk-on-sluice",
+                    "sdk",
+                    servers.parity(figure),
+                    figure == Figure.CALLS ? 1.5 : Comparison.NONE);
         }
         for (String other : settings.also().keySet()) {
             HEADLINE.forEach(figure -> servers.target(figure, "sluice", other, Comparison.NONE, Comparison.NONE));

@@ -8,6 +8,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.sluice.testing.Finished;
 import dev.sluice.testing.Jvm;
+import dev.sluice.testing.LinuxOnly;
 import dev.sluice.transport.InMemoryTransport;
 import dev.sluice.transport.JsonRpcException;
 import dev.sluice.transport.JsonRpcPeer;
@@ -29,8 +30,6 @@ import java.util.stream.Collectors;
 import java.util.stream.IntStream;
 import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.Test;
-import org.junit.jupiter.api.condition.DisabledOnOs;
-import org.junit.jupiter.api.condition.OS;
 import org.junit.jupiter.api.io.TempDir;
 import org.springframework.context.annotation.AnnotationConfigApplicationContext;
 import org.springframework.context.annotation.Bean;
@@ -73,7 +72,7 @@ class RecipesTest {
     }
 
     @Test
-    @DisabledOnOs(value = OS.WINDOWS, disabledReason = "Windows has no SIGTERM")
+    @LinuxOnly("SIGTERM")
     void onSigtermTheCleanUpComesAfterTheLastReply() throws Exception {
         Process server = new ProcessBuilder(SERVER).redirectErrorStream(true).start();
         try (BufferedReader out = server.inputReader();

@@ -9,6 +9,7 @@ import dev.sluice.mcp.SluiceClientTransport;
 import dev.sluice.mcp.SluiceServerTransportProvider;
 import dev.sluice.testing.Finished;
 import dev.sluice.testing.Jvm;
+import dev.sluice.testing.LinuxOnly;
 import io.modelcontextprotocol.client.McpClient;
 import io.modelcontextprotocol.client.McpSyncClient;
 import io.modelcontextprotocol.client.transport.ServerParameters;
@@ -25,15 +26,13 @@ import java.time.Duration;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
-import org.junit.jupiter.api.condition.EnabledOnOs;
-import org.junit.jupiter.api.condition.OS;
 import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
 import reactor.core.publisher.Mono;
 
 /** The README's table: the official SDK's client and server meet each fault, on Sluice and on the SDK's own transports. */
-@EnabledOnOs(value = OS.LINUX, disabledReason = "The servers are written in sh")
+@LinuxOnly("sh")
 class SdkComparisonTest {
     private static final String HELLO =
             "{'protocolVersion':'2025-11-25','capabilities':{},'%s':{'name':'a','version':'1'}}";
