@@ -6,10 +6,7 @@ import io.micrometer.observation.Observation;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
 
-/**
- * The attributes that the conventions give to the operations of one connection or bridge. Those of low cardinality
- * become tags of the timer. A span gets all of them, and there a value of high cardinality replaces the tag's.
- */
+/** The attributes that the conventions give to the operations of one connection or bridge. */
 final class Attributes {
     static final String NAME = "sluice.name";
 
@@ -68,37 +65,44 @@ final class Attributes {
         this.name = KeyValue.of(NAME, name);
     }
 
-    static KeyValues forSpan(KeyValues all) {
-        return KeyValues.of(
-                all.stream().filter(each -> !(each instanceof TagValues.Absent)).toList());
-    }
-
     /** These are what an {@code ObservationPredicate} sees, and the tags of the meter of running calls. */
-    void addAtStart(Subject subject, Observation.Context context) {
-        context.addLowCardinalityKeyValue(name)
-                .addLowCardinalityKeyValue(methods.ifProven(subject.method()))
-                .addLowCardinalityKeyValue(subject.side() == Side.BRIDGE_SERVER ? TCP : PIPE);
+    KeyValues atStart(Subject subject) {
+        return KeyValues.of(methods.ifProven(subject.method()), transport(subject), name);
     }
 
-    void addAtEnd(Subject subject, Outcome outcome, Observation.Context context) {
+    /** Returns the timer's tags, and gives the context the span's name and what else only a span gets. */
+    KeyValues atEnd(Subject subject, Outcome outcome, Observation.Context span) {
         boolean succeeded = outcome.succeeded();
         boolean callsTool = subject.callsTool();
-        KeyValue method = add(context, methods, subject.method(), succeeded);
-        KeyValue tool = add(context, tools, callsTool ? subject.target() : null, succeeded);
-        KeyValue prompt = add(context, prompts, callsTool ? null : subject.target(), succeeded);
-        KeyValue code = add(context, codes, outcome.statusCode(), false);
+        KeyValue method = tag(span, methods, subject.method(), succeeded);
+        KeyValue tool = tag(span, tools, callsTool ? subject.target() : null, succeeded);
+        KeyValue prompt = tag(span, prompts, callsTool ? null : subject.target(), succeeded);
+        KeyValue code = tag(span, codes, outcome.statusCode(), false);
         // A server may ignore the revision, so success does not prove one.
-        add(context, versions, version(subject, outcome), false);
-        context.addLowCardinalityKeyValue(callsTool ? EXECUTE_TOOL : NO_OPERATION);
-        addErrorType(context, outcome, code);
+        KeyValue version = tag(span, versions, version(subject, outcome), false);
 
-        addToSpan(context, "jsonrpc.request.id", subject.id().asString(""));
-        if (subject.side() == Side.BRIDGE_SERVER) {
-            context.addHighCardinalityKeyValue(HTTP);
-        }
         KeyValue target = callsTool ? tool : prompt;
         boolean hasTarget = subject.target() != null && !isOther(target);
-        context.setContextualName(hasTarget ? method.getValue() + " " + target.getValue() : method.getValue());
+        span.setContextualName(hasTarget ? method.getValue() + " " + target.getValue() : method.getValue());
+        addToSpan(span, "jsonrpc.request.id", subject.id().asString(""));
+        if (subject.side() == Side.BRIDGE_SERVER) {
+            span.addHighCardinalityKeyValue(HTTP);
+        }
+        // In the order of their keys, which spares Micrometer a sort.
+        return KeyValues.of(
+                errorType(span, outcome, code),
+                callsTool ? EXECUTE_TOOL : NO_OPERATION,
+                prompt,
+                tool,
+                method,
+                version,
+                transport(subject),
+                code,
+                name);
+    }
+
+    private static KeyValue transport(Subject subject) {
+        return subject.side() == Side.BRIDGE_SERVER ? TCP : PIPE;
     }
 
     private @Nullable String version(Subject subject, Outcome outcome) {
@@ -116,30 +120,26 @@ final class Attributes {
     }
 
     /** The other side chooses an error's code, so as a tag that is bounded like the status code. */
-    private static void addErrorType(Observation.Context context, Outcome outcome, KeyValue code) {
+    private static KeyValue errorType(Observation.Context span, Outcome outcome, KeyValue code) {
         String type = outcome.errorType();
         if (type == null) {
-            context.addLowCardinalityKeyValue(NO_ERROR);
-        } else {
-            context.addLowCardinalityKeyValue(
-                    KeyValue.of(ERROR_TYPE, outcome.statusCode() == null ? type : code.getValue()));
-            addToSpan(context, ERROR_TYPE, type);
+            return NO_ERROR;
         }
+        addToSpan(span, ERROR_TYPE, type);
+        return KeyValue.of(ERROR_TYPE, outcome.statusCode() == null ? type : code.getValue());
     }
 
-    private static KeyValue add(
-            Observation.Context context, TagValues values, @Nullable String value, boolean succeeded) {
+    private static KeyValue tag(Observation.Context span, TagValues values, @Nullable String value, boolean succeeded) {
         KeyValue tag = values.admit(value, succeeded);
-        context.addLowCardinalityKeyValue(tag);
         if (value != null && isOther(tag)) {
-            addToSpan(context, tag.getKey(), value);
+            addToSpan(span, tag.getKey(), value);
         }
         return tag;
     }
 
-    private static void addToSpan(Observation.Context context, String key, String value) {
+    private static void addToSpan(Observation.Context span, String key, String value) {
         if (TagValues.isPlain(value)) {
-            context.addHighCardinalityKeyValue(KeyValue.of(key, value));
+            span.addHighCardinalityKeyValue(KeyValue.of(key, value));
         }
     }
 

@@ -21,12 +21,14 @@ final class Operation {
     private final Observation observation;
     private final Attributes attributes;
     private final Subject subject;
+    private final CallTags tags;
     private final AtomicBoolean ended = new AtomicBoolean();
 
-    private Operation(Observation observation, Attributes attributes, Subject subject) {
+    private Operation(Observation observation, Attributes attributes, Subject subject, CallTags tags) {
         this.observation = observation;
         this.attributes = attributes;
         this.subject = subject;
+        this.tags = tags;
     }
 
     /** Starts the observation now, so the result must be subscribed at once. */
@@ -39,13 +41,13 @@ final class Operation {
             Function<Request, Mono<JsonNode>> next) {
         Subject subject = Subject.of(side, request, caller);
         TraceCarrier carrier = new TraceCarrier(request);
-        Observation.Context context = side.isServer() ? carrier.toReceiverContext() : carrier.toSenderContext();
-        attributes.addAtStart(subject, context);
+        CallTags tags = new CallTags(attributes.atStart(subject));
+        Observation.Context context = CallContexts.of(side, carrier, tags);
         Observation observation = start(registry, side, context, caller.getOrDefault(CONTEXT_KEY, null));
         if (observation.isNoop()) {
             return next.apply(request);
         }
-        Operation operation = new Operation(observation, attributes, subject);
+        Operation operation = new Operation(observation, attributes, subject, tags);
         Mono<JsonNode> call = Mono.defer(() -> next.apply(carrier.addTo(request)));
         return (side.isServer() ? operation.inScope(call) : call)
                 .doOnSuccess(result -> operation.end(Outcome.ofResult(subject, result)))
@@ -105,7 +107,7 @@ final class Operation {
             return;
         }
         try {
-            attributes.addAtEnd(subject, outcome, observation.getContext());
+            tags.set(attributes.atEnd(subject, outcome, observation.getContext()));
             String errorType = outcome.errorType();
             if (errorType != null) {
                 observation.error(new OperationFailed(errorType));

@@ -1,11 +1,6 @@
 package dev.sluice.micrometer;
 
 import dev.sluice.transport.Interceptor.Request;
-import io.micrometer.common.KeyValues;
-import io.micrometer.observation.Observation;
-import io.micrometer.observation.transport.Kind;
-import io.micrometer.observation.transport.ReceiverContext;
-import io.micrometer.observation.transport.SenderContext;
 import org.jspecify.annotations.Nullable;
 import tools.jackson.databind.JsonNode;
 import tools.jackson.databind.node.JsonNodeFactory;
@@ -25,14 +20,6 @@ final class TraceCarrier {
         this.received = request.params().path(META);
     }
 
-    Observation.Context toReceiverContext() {
-        return new Received(this);
-    }
-
-    Observation.Context toSenderContext() {
-        return new Sent(this);
-    }
-
     /** The request with what the tracer has written. The caller's tree may be shared, so it is copied, not changed. */
     Request addTo(Request request) {
         if (written == null || !(request.params() instanceof ObjectNode params)) {
@@ -46,41 +33,18 @@ final class TraceCarrier {
                 JsonNodeFactory.instance.objectNode().setAll(params).set(META, meta.setAll(written)));
     }
 
-    private @Nullable String read(String key) {
+    @Nullable
+    String read(String key) {
         String value = received.path(key).stringValue(null);
         return value != null && value.length() <= MAX_FIELD_CHARS ? value : null;
     }
 
-    private static void write(@Nullable TraceCarrier carrier, String key, String value) {
+    static void write(@Nullable TraceCarrier carrier, String key, String value) {
         if (carrier != null) {
             if (carrier.written == null) {
                 carrier.written = JsonNodeFactory.instance.objectNode();
             }
             carrier.written.put(key, value);
-        }
-    }
-
-    private static final class Received extends ReceiverContext<TraceCarrier> {
-        Received(TraceCarrier carrier) {
-            super(TraceCarrier::read, Kind.SERVER);
-            setCarrier(carrier);
-        }
-
-        @Override
-        public KeyValues getAllKeyValues() {
-            return Attributes.forSpan(super.getAllKeyValues());
-        }
-    }
-
-    private static final class Sent extends SenderContext<TraceCarrier> {
-        Sent(TraceCarrier carrier) {
-            super(TraceCarrier::write, Kind.CLIENT);
-            setCarrier(carrier);
-        }
-
-        @Override
-        public KeyValues getAllKeyValues() {
-            return Attributes.forSpan(super.getAllKeyValues());
         }
     }
 }

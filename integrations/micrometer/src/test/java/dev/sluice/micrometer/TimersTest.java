@@ -4,6 +4,7 @@ import static dev.sluice.micrometer.Telemetry.PATIENCE;
 import static dev.sluice.micrometer.Telemetry.json;
 import static org.assertj.core.api.Assertions.assertThat;
 
+import io.micrometer.common.KeyValue;
 import io.micrometer.core.instrument.Meter;
 import io.micrometer.core.instrument.Timer;
 import io.micrometer.core.instrument.config.MeterFilter;
@@ -204,6 +205,25 @@ class TimersTest {
 
         assertThat(peers.received).hasSize(2);
         assertThat(telemetry.series(SERVER)).singleElement().asString().contains("tools/list");
+    }
+
+    @Test
+    void aFilterCanAddReplaceAndRemoveTags() {
+        telemetry
+                .observations
+                .observationConfig()
+                .observationFilter(context -> context.addLowCardinalityKeyValue(KeyValue.of("region", "north"))
+                        .addLowCardinalityKeyValue(KeyValue.of("network.transport", "memory"))
+                        .removeLowCardinalityKeyValues("gen_ai.tool.name"));
+
+        peers.call("tools/call", "{'name':'forecast'}");
+
+        for (String timer : List.of(CLIENT, SERVER)) {
+            assertThat(telemetry.series(timer, "region='north'", "network_transport='memory'", "tools/call"))
+                    .singleElement()
+                    .asString()
+                    .doesNotContain("gen_ai_tool_name");
+        }
     }
 
     @ParameterizedTest
