@@ -59,6 +59,11 @@ final class OwnChild implements SessionServer {
         }
         return launchOnce()
                 .flatMap(launched -> launched.call(request.copy(), caller)
+                        .doOnError(Refusal.class, refusal -> {
+                            if (refusal.reason() == Refusal.Reason.CHILD_ENDED) {
+                                children.noteFailedLaunch();
+                            }
+                        })
                         .flatMap(response -> Mcp.isError(response)
                                 ? translateIfNewer(launched, request, caller).defaultIfEmpty(response)
                                 : Mono.just(response)));
