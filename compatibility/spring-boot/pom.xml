@@ -99,6 +99,18 @@
           <artifactId>spring-boot-maven-plugin</artifactId>
           <version>${spring-boot.version}</version>
           <executions>
+            <!-- Adds what Spring generates ahead of time. Only an app that is launched with spring.aot.enabled uses it. -->
+            <execution>
+              <id>process-aot</id>
+              <goals>
+                <goal>process-aot</goal>
+              </goals>
+              <configuration>
+                <skip>${skipTests}</skip>
+                <jvmArguments>-XX:TieredStopAtLevel=1 -XX:+UseSerialGC</jvmArguments>
+                <arguments>--spring.ai.mcp.server.enabled=false</arguments>
+              </configuration>
+            </execution>
             <execution>
               <goals>
                 <goal>repackage</goal>
@@ -122,6 +134,7 @@
           </systemPropertyVariables>
           <environmentVariables>
             <APP_SECRET>hunter2</APP_SECRET>
+            <REQUESTS_CA_BUNDLE>private.pem</REQUESTS_CA_BUNDLE>
           </environmentVariables>
         </configuration>
       </plugin>

@@ -10,12 +10,22 @@ function die() {
   return new Promise(() => {});
 }
 
+const listed = (process.env.TOOLS ?? "pid").split(",");
+let level = "unset";
+
 const tools = {
   pid: () => process.pid,
   cwd: () => process.cwd(),
   args: () => args.join("|"),
   env: (name) => process.env[name] ?? "unset",
   big: (length) => "x".repeat(Number(length)),
+  level: () => level,
+  complain: (text) => process.stderr.write(text + "\n"),
+  freeze: () => Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, 120_000),
+  add(name) {
+    send({ method: "notifications/tools/list_changed" });
+    return listed.push(name);
+  },
   die,
   async hold(file, meta) {
     send({ method: "notifications/progress", params: { progressToken: meta.progressToken, progress: 1 } });
@@ -27,16 +37,22 @@ const tools = {
 const methods = {
   initialize: ({ protocolVersion }) => ({
     protocolVersion: mode === "alien" ? "1999-01-01" : protocolVersion,
-    capabilities: { tools: {} },
+    capabilities: { tools: { listChanged: true }, logging: {} },
     serverInfo: { name: mode, version: "1" },
   }),
-  "tools/list": () => ({ tools: [{ name: "pid", description: "The process id", inputSchema: { type: "object" } }] }),
+  ping: () => ({}),
+  "logging/setLevel"(params) {
+    level = params.level;
+    return {};
+  },
+  "tools/list": () => ({ tools: listed.map((name) => ({ name, description: name, inputSchema: { type: "object" } })) }),
   "tools/call": async (call) => ({
     content: [{ type: "text", text: String(await tools[call.name](call.arguments?.value, call._meta)) }],
   }),
 };
 
-if (mode === "crash") await die();
+if (mode === "crash" || (process.env.NEEDS && !existsSync(process.env.NEEDS))) await die();
+if (mode === "slow") await new Promise((resume) => setTimeout(resume, 1000));
 if (mode === "stubborn") {
   process.on("SIGTERM", () => {});
   setTimeout(() => process.exit(), 120_000);

@@ -7,7 +7,6 @@ import java.security.Principal;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
-import java.util.concurrent.atomic.AtomicBoolean;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
@@ -55,12 +54,12 @@ final class BridgeDefinition {
 
     /** Builds the bridge, which launches its spare children at once. */
     ManagedBridge open(List<SluiceBridgeCustomizer> customizers, Instruments instruments) {
-        AtomicBoolean customizerFailed = new AtomicBoolean();
+        BridgeHealth health = new BridgeHealth(System::nanoTime);
         // This also has the options checked now, not at the first launch.
         StdioClientTransport.Builder alike = child();
         McpBridge.Builder bridge = customizers.isEmpty()
                 ? McpBridge.builder(alike)
-                : McpBridge.builder(principal -> customized(customizers, principal, customizerFailed));
+                : McpBridge.builder(principal -> customized(customizers, principal, health));
         applyOptions(bridge.logger(log));
         applyToolLists(bridge);
         instruments.interceptors(name).forEach(bridge::interceptor);
@@ -68,7 +67,9 @@ final class BridgeDefinition {
             checkNoSpareIsForAUser();
         }
         boolean optional = settings.get(BridgeProperties::optional).orElse(false);
-        return new ManagedBridge(name, path, bridge.build(), optional, customizerFailed::get);
+        McpBridge built = bridge.build();
+        return new ManagedBridge(
+                name, path, built, optional, health, instruments.measurements().watchBridge(name, built::status));
     }
 
     private StdioClientTransport.Builder child() {
@@ -80,15 +81,15 @@ final class BridgeDefinition {
     }
 
     private StdioClientTransport customized(
-            List<SluiceBridgeCustomizer> customizers, Optional<Principal> principal, AtomicBoolean failed) {
+            List<SluiceBridgeCustomizer> customizers, Optional<Principal> principal, BridgeHealth health) {
         StdioClientTransport.Builder child = child();
         try {
             customizers.forEach(customizer -> customizer.customize(name, principal, child));
         } catch (RuntimeException refusal) {
-            failed.set(true);
+            health.setCustomizerFailed(true);
             throw refusal;
         }
-        failed.set(false);
+        health.setCustomizerFailed(false);
         return child.build();
     }
 

@@ -24,12 +24,14 @@ import org.springframework.core.io.DefaultResourceLoader;
 final class BridgeDefinitions {
 
     private final ConfigurableEnvironment environment;
+    private final VariableNames variables;
     private final Layer<BridgeProperties> defaults;
     private final Map<String, ServerEntry> file;
     private final Map<String, List<Layer<BridgeProperties>>> own = new LinkedHashMap<>();
 
     BridgeDefinitions(SluiceProperties.Bridge properties, ConfigurableEnvironment environment) {
         this.environment = environment;
+        this.variables = new VariableNames(environment);
         this.defaults = new Layer<>(new Section("sluice.bridge.defaults"), properties.defaults());
         BridgeProperties common = properties.defaults();
         if (common.command() != null || common.args() != null || common.path() != null) {
@@ -49,6 +51,10 @@ final class BridgeDefinitions {
                 .forEach((key, options) -> own.computeIfAbsent(
                                 nameOf(key, properties.servers()), first -> new ArrayList<>())
                         .add(new Layer<>(Use.BRIDGES.section(key), options)));
+        // Spring finds such a spelling only for a plain option of a server that the properties have under that name.
+        own.keySet()
+                .forEach(name -> variables.refuseSplitName(
+                        Use.BRIDGES.optionsProperty, name, properties.servers().containsKey(name) ? "ENV_" : ""));
     }
 
     /** The bridges that the app starts with. */
@@ -120,13 +126,12 @@ final class BridgeDefinitions {
     /** A server's own variables go over those of the file, and those over the defaults. */
     private BridgeDefinition define(
             String name, Command command, Settings<BridgeProperties> settings, @Nullable ServerEntry entry) {
-        VariableNames names = new VariableNames(environment);
         Map<String, String> env = new LinkedHashMap<>();
         settings.own()
                 .forEach(layer ->
-                        names.restore(layer.section(), layer.values().env()).forEach(env::putIfAbsent));
+                        variables.restore(layer.section(), layer.values().env()).forEach(env::putIfAbsent));
         command.env().forEach(env::putIfAbsent);
-        names.restore(defaults.section(), defaults.values().env()).forEach(env::putIfAbsent);
+        variables.restore(defaults.section(), defaults.values().env()).forEach(env::putIfAbsent);
         return new BridgeDefinition(name, command.withEnv(env), settings, entry);
     }
 

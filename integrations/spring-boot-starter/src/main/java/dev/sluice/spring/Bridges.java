@@ -152,6 +152,7 @@ final class Bridges implements SluiceBridges, ManagedServer.Source, SmartLifecyc
 
     private synchronized void forget(ManagedBridge old) {
         draining.remove(old.bridge());
+        old.meters().dispose();
     }
 
     private synchronized Mono<Void> closeAll() {

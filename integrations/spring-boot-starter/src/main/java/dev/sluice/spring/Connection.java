@@ -53,10 +53,12 @@ final class Connection implements McpClientTransport, ManagedServer {
                 () -> {
                     SupervisedTransport fresh = supervisor.build();
                     status.watch(fresh);
+                    instruments.measurements().watch(name, fresh);
                     launch.set(new Launch(fresh, new FirstHandshake()));
                     return fresh;
                 },
                 mapper);
+        instruments.interceptors(name).forEach(transport::interceptor);
     }
 
     @Override
@@ -149,18 +151,19 @@ final class Connection implements McpClientTransport, ManagedServer {
         Mono<Void> sending = transport
                 .sendMessage(request)
                 .timeout(policy.handshakeTimeout())
-                .onErrorMap(
-                        TimeoutException.class,
-                        late -> new TransportException("It did not answer initialize in time. Raise "
-                                + ServersFile.Use.CONNECTIONS.section(name).property("handshake-timeout")
-                                + " if it is slow to start. No response within "
-                                + policy.handshakeTimeout().toMillis() + " ms"))
+                .onErrorMap(TimeoutException.class, late -> handshakeTimedOut())
                 .doOnError(failure -> giveUp(asked, String.valueOf(failure.getMessage())))
                 .contextWrite(context);
         return asked.handshake()
                 .ask(request, sending)
                 .flatMap(response -> asker.apply(Mono.just(response)))
                 .then();
+    }
+
+    private TransportException handshakeTimedOut() {
+        return new TransportException("It did not answer initialize in time ("
+                + policy.handshakeTimeout().toMillis() + " ms). If it is slow to start, raise "
+                + ServersFile.Use.CONNECTIONS.section(name).property("handshake-timeout"));
     }
 
     private Mono<JSONRPCMessage> receive(JSONRPCMessage message) {

@@ -44,7 +44,7 @@ final class ConnectionStart {
             handshake();
             return true;
         } catch (RuntimeException failure) {
-            String reason = reason(failure);
+            String reason = startFailure(failure);
             Mono<Void> childGone = connection.giveUp(reason);
             String problem = "The MCP connection " + JsonFile.quote(connection.name()) + " could not start: " + reason;
             if (!connection.policy().optional()) {
@@ -89,7 +89,7 @@ final class ConnectionStart {
         try {
             handshake();
         } catch (RuntimeException failure) {
-            String reason = reason(failure);
+            String reason = startFailure(failure);
             log.debug("The MCP connection {} still cannot start: {}", name, reason);
             tryAgain(connection.giveUp(reason), Collections.min(List.of(lastPause.multipliedBy(2), MAX_PAUSE)));
             return;
@@ -103,6 +103,11 @@ final class ConnectionStart {
         String passEnv =
                 reason.contains("passEnv") ? "The property for passEnv is " + own.property("pass-env") + ". " : "";
         return passEnv + "Correct that, or set " + own.property("optional") + "=true to start without it.";
+    }
+
+    /** An error of the server's or of the SDK's does not say what it answers. */
+    private static String startFailure(Throwable failure) {
+        return (cause(failure) instanceof TransportException ? "" : "The handshake failed: ") + reason(failure);
     }
 
     static String reason(Throwable failure) {

@@ -5,22 +5,29 @@ import java.util.ArrayList;
 import java.util.List;
 import org.springframework.beans.factory.BeanFactory;
 
-/** What the app has put on every connection, server and bridge: its interceptors. */
+/** What the app has put on every connection, server and bridge: its interceptors, and its meters. */
 final class Instruments {
 
     /** The key under which an interceptor finds, in its Reactor {@code Context}, whose request it has. */
     private static final String NAME_KEY = "sluice.name";
 
     private final List<Interceptor> interceptors;
+    private final Measurements measurements;
 
     Instruments(BeanFactory beans) {
         this.interceptors =
                 beans.getBeanProvider(Interceptor.class).orderedStream().toList();
+        this.measurements = beans.getBeanProvider(Measurements.class).getIfAvailable(() -> Measurements.NONE);
     }
 
-    /** The interceptors for the server of this name, the outermost first. */
+    Measurements measurements() {
+        return measurements;
+    }
+
+    /** The interceptors for the server of this name, the outermost first. A call is measured as its caller sees it. */
     List<Interceptor> interceptors(String name) {
         List<Interceptor> all = new ArrayList<>();
+        measurements.interceptor(name).ifPresent(all::add);
         if (!interceptors.isEmpty()) {
             Interceptor chain = Interceptor.chain(interceptors);
             all.add((request, next) ->

@@ -4,22 +4,24 @@ import dev.sluice.bridge.BridgeStatus;
 import dev.sluice.bridge.McpBridge;
 import java.util.LinkedHashMap;
 import java.util.Map;
-import java.util.function.BooleanSupplier;
+import reactor.core.Disposable;
+import reactor.core.Disposables;
 import reactor.core.publisher.Mono;
 
 /**
  * A bridge with its name, as health and the Actuator endpoint see it.
  *
  * @param path where it is served; empty for a bean of the app's, whose route the starter does not know
- * @param customizerFailed whether the latest launch was stopped by the app's own code, as for a user with no token.
- *     That says nothing of the server's health
+ * @param meters to dispose when the bridge has closed for good
  */
-record ManagedBridge(String name, String path, McpBridge bridge, boolean optional, BooleanSupplier customizerFailed)
+record ManagedBridge(
+        String name, String path, McpBridge bridge, boolean optional, BridgeHealth health, Disposable meters)
         implements ManagedServer {
 
     /** It is optional, since its factory may fail on purpose, and no property could say so. */
     static ManagedBridge ofBean(String beanName, McpBridge bridge) {
-        return new ManagedBridge(beanName, "", bridge, true, () -> false);
+        return new ManagedBridge(
+                beanName, "", bridge, true, new BridgeHealth(System::nanoTime), Disposables.disposed());
     }
 
     @Override
@@ -45,30 +47,12 @@ record ManagedBridge(String name, String path, McpBridge bridge, boolean optiona
                 "sessions",
                 status.sessions().stream().map(ManagedBridge::describe).toList());
         more.put("bufferedBytes", status.bufferedBytes());
-        return new Report(state(status), optional, summary, more);
+        return new Report(bridge.isRunning() ? health.judge(status) : State.CLOSED, optional, summary, more);
     }
 
     @Override
     public Mono<Void> restart() {
         return bridge.restartChildren();
-    }
-
-    /** A bridge launches on demand, so it is well with no child unless a launch has just failed. */
-    private State state(BridgeStatus status) {
-        if (!bridge.isRunning()) {
-            return State.CLOSED;
-        }
-        if (has(status, BridgeStatus.State.RUNNING)) {
-            return State.RUNNING;
-        }
-        if (status.lastLaunchFailed() && !customizerFailed.getAsBoolean()) {
-            return State.FAILED;
-        }
-        return has(status, BridgeStatus.State.RESTARTING) ? State.RESTARTING : State.RUNNING;
-    }
-
-    private static boolean has(BridgeStatus status, BridgeStatus.State state) {
-        return status.children().stream().anyMatch(child -> child.state() == state);
     }
 
     private static Map<String, Object> describe(BridgeStatus.Child child) {

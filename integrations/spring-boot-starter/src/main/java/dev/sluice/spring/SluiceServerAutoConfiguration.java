@@ -3,7 +3,6 @@ package dev.sluice.spring;
 import dev.sluice.mcp.SdkStdio;
 import dev.sluice.mcp.SluiceServerTransportProvider;
 import dev.sluice.transport.stdio.server.StdioServerTransport;
-import org.springframework.beans.factory.BeanFactory;
 import org.springframework.boot.autoconfigure.AutoConfiguration;
 import org.springframework.boot.autoconfigure.condition.ConditionalOnMissingBean;
 import org.springframework.boot.context.properties.EnableConfigurationProperties;
@@ -29,7 +28,13 @@ final class SluiceServerAutoConfiguration {
     }
 
     @Bean
-    SluiceServerTransportProvider sluiceServerTransport(ServerLifetime lifetime, BeanFactory beans) {
-        return new SluiceServerTransportProvider(lifetime.transport(), SdkMappers.forServer(beans));
+    SluiceServerTransportProvider sluiceServerTransport(ServerLifetime lifetime, ApplicationContext context) {
+        String name = context.getEnvironment().getProperty("spring.ai.mcp.server.name", "mcp-server");
+        Instruments instruments = new Instruments(context);
+        instruments.measurements().watch(name, lifetime.transport());
+        SluiceServerTransportProvider provider =
+                new SluiceServerTransportProvider(lifetime.transport(), SdkMappers.forServer(context));
+        instruments.interceptors(name).forEach(provider::interceptor);
+        return provider;
     }
 }

@@ -41,6 +41,29 @@ final class VariableNames {
         return restored;
     }
 
+    /**
+     * Refuses a variable that writes the name {@code my-files} as {@code MY_FILES}, where Spring would drop it.
+     *
+     * @param map the property that the name is a key of
+     * @param keys what follows the name in the variables to refuse
+     */
+    void refuseSplitName(String map, String name, String keys) {
+        String split = spell(map + "." + name) + "_";
+        String joined = spell(map) + "_" + ServerNames.plain(name).toUpperCase(Locale.ROOT) + "_";
+        for (String variable : appVariables) {
+            if (!split.equals(joined) && variable.startsWith(split + keys)) {
+                throw new SetupException(
+                        "The variable " + JsonFile.quote(variable) + " does not reach the server "
+                                + JsonFile.quote(name) + ", since Spring reads each underscore as a dot",
+                        "Rename it to " + JsonFile.quote(joined + variable.substring(split.length())) + ".");
+            }
+        }
+    }
+
+    private static String spell(String property) {
+        return property.toUpperCase(Locale.ROOT).replaceAll("[^\\p{L}\\p{N}]+", "_");
+    }
+
     private Map<String, String> spellings(Section section) {
         Map<String, String> byKey = new HashMap<>();
         for (String variable : appVariables) {

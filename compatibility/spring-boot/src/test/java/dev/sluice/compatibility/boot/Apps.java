@@ -31,6 +31,9 @@ final class Apps implements BeforeEachCallback, AfterEachCallback {
             Path.of("../src/test/node/server.mjs").toAbsolutePath().normalize().toString();
     static final String STDIO = "spring.ai.mcp.client.stdio.";
 
+    /** Boot knows the real variables by this name, and treats them unlike any other source. */
+    private static final String VARIABLES = StandardEnvironment.SYSTEM_ENVIRONMENT_PROPERTY_SOURCE_NAME;
+
     @SpringBootConfiguration(proxyBeanMethods = false)
     @EnableAutoConfiguration
     static class Plain {}
@@ -42,7 +45,7 @@ final class Apps implements BeforeEachCallback, AfterEachCallback {
             "spring.ai.mcp.server.annotation-scanner.enabled=false",
             "logging.level.org.springframework.ai=error",
             "logging.level.root=warn"));
-    private final Map<String, Object> variables = new LinkedHashMap<>();
+    private final Map<String, Object> variables = new LinkedHashMap<>(System.getenv());
     private ConfigurableApplicationContext context;
 
     /** A later value replaces an earlier one. */
@@ -62,6 +65,13 @@ final class Apps implements BeforeEachCallback, AfterEachCallback {
         return with(prefix + ".command=node", prefix + ".args[0]=" + SERVER, prefix + ".args[1]=" + mode);
     }
 
+    /** Adds a bridge, with options such as {@code max-children=1}. */
+    Apps bridge(String name, String mode, String... options) {
+        String prefix = "sluice.bridge.servers." + name + ".";
+        Stream.of(options).forEach(option -> with(prefix + option));
+        return with(prefix + "command=node", prefix + "args[0]=" + SERVER, prefix + "args[1]=" + mode);
+    }
+
     Apps onLoopback() {
         return with("spring.main.web-application-type=reactive", "server.address=127.0.0.1", "server.port=0");
     }
@@ -72,8 +82,7 @@ final class Apps implements BeforeEachCallback, AfterEachCallback {
                 .properties(properties.toArray(String[]::new))
                 .initializers(app -> app.getEnvironment()
                         .getPropertySources()
-                        .addFirst(new SystemEnvironmentPropertySource(
-                                "test-" + StandardEnvironment.SYSTEM_ENVIRONMENT_PROPERTY_SOURCE_NAME, variables)))
+                        .replace(VARIABLES, new SystemEnvironmentPropertySource(VARIABLES, variables)))
                 .run();
         return context;
     }

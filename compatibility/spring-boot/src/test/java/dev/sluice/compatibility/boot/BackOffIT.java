@@ -100,7 +100,10 @@ class BackOffIT {
     @ValueSource(strings = {SPRING_AI, "spring-ai-autoconfigure-mcp-server.*"})
     void anAppStartsWithoutTheLibrariesThatItDoesNotUse(String jars) throws Exception {
         try (AppProcess bare = AppProcess.without(
-                directory, jars + "|.*actuator.*|.*health.*|.*webflux-\\d.*|spring-web.*", NO_WEB, STDIO_SERVER)) {
+                directory,
+                jars + "|micrometer-core.*|.*actuator.*|.*metrics.*|.*health.*|.*webflux-\\d.*|spring-web.*",
+                NO_WEB,
+                STDIO_SERVER)) {
             assertThat(bare.exitCode()).as(bare.stdout()).isZero();
             assertThat(bare.stdout()).contains("Started");
         }
@@ -118,8 +121,7 @@ class BackOffIT {
             bare.awaitStdout("Started");
             Http http = Http.fromLog(bare.stdout());
 
-            assertThat(http.call("/mcp/files", http.initialize("/mcp/files"), "args", ""))
-                    .isEqualTo("here");
+            assertThat(http.session("/mcp/files").call("args", "")).isEqualTo("here");
         }
     }
 

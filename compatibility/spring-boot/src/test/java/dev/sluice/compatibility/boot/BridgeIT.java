@@ -15,25 +15,23 @@ import org.springframework.context.ConfigurableApplicationContext;
 /** Bridges that properties mount in a WebFlux app. */
 class BridgeIT {
 
-    private static final String SERVERS = "sluice.bridge.servers.";
-
     @RegisterExtension
     final Apps app = new Apps().onLoopback();
 
     @Test
     void eachServerHasItsOwnPathChildAndLimits() {
-        mount("files", "env.API_KEY=k", "max-children=1", "max-body-bytes=1KB");
-        mount("notes", "path=/api/notes", "environment=inherit", "allowed-origins=https://app.example.com");
+        app.bridge("files", "ok", "env.API_KEY=k", "max-children=1", "max-body-bytes=1KB");
+        app.bridge("notes", "ok", "path=/api/notes", "environment=inherit", "allowed-origins=https://app.example.com");
         app.start();
         Http http = app.http();
         assertThat(Apps.children()).isEmpty();
 
-        String files = http.initialize("/mcp/files");
-        String notes = http.initialize("/api/notes");
+        Http.Session files = http.session("/mcp/files");
+        Http.Session notes = http.session("/api/notes");
 
-        assertThat(http.call("/mcp/files", files, "env", "API_KEY")).isEqualTo("k");
-        assertThat(http.call("/mcp/files", files, "env", "APP_SECRET")).isEqualTo("unset");
-        assertThat(http.call("/api/notes", notes, "env", "APP_SECRET")).isEqualTo("hunter2");
+        assertThat(files.call("env", "API_KEY")).isEqualTo("k");
+        assertThat(files.call("env", "APP_SECRET")).isEqualTo("unset");
+        assertThat(notes.call("env", "APP_SECRET")).isEqualTo("hunter2");
         assertThat(status("/mcp/notes")).isEqualTo(404);
         assertThat(status("/mcp/files")).isEqualTo(503);
         assertThat(http.post("/mcp/files", " ".repeat(1024) + Messages.INITIALIZE)
@@ -45,16 +43,16 @@ class BridgeIT {
 
     @Test
     void stoppingTheAppEndsStreamsLetsARunningCallFinishAndClosesTheChildren(@TempDir Path directory) throws Exception {
-        mount("busy", "drain-timeout=2m");
-        mount("idle");
+        app.bridge("busy", "ok", "drain-timeout=2m");
+        app.bridge("idle", "ok");
         ConfigurableApplicationContext context =
                 app.with("spring.lifecycle.timeout-per-shutdown-phase=3m").start();
         Http http = app.http();
         Path release = directory.resolve("release");
-        String busy = http.initialize("/mcp/busy");
-        Stream<String> busyEvents = http.stream("/mcp/busy", busy, null);
-        Stream<String> idleEvents = http.stream("/mcp/idle", http.initialize("/mcp/idle"), null);
-        Stream<String> call = http.stream("/mcp/busy", busy, Messages.call(1, "hold", "value", release.toString()));
+        Http.Session busy = http.session("/mcp/busy");
+        Stream<String> busyEvents = busy.stream(null);
+        Stream<String> idleEvents = http.session("/mcp/idle").stream(null);
+        Stream<String> call = busy.hold(release);
         assertThat(Apps.children()).hasSize(2);
 
         // Not on the common pool, which may have one thread, and on which the HTTP client completes its futures.
@@ -83,8 +81,37 @@ class BridgeIT {
     }
 
     @Test
+    void aVariableForAChildKeepsItsNameAndGoesOverAProperty() {
+        app.bridge("x", "ok", "env.GITHUB_TOKEN=property")
+                .bridge("my-files", "ok")
+                .withVariable("SLUICE_BRIDGE_SERVERS_X_ENV_GITHUB_TOKEN", "variable")
+                .withVariable("SLUICE_BRIDGE_SERVERS_X_ENV_http_proxy", "lower")
+                .withVariable("SLUICE_BRIDGE_SERVERS_X_ENV_NODE_ENV_2__B", "odd")
+                .withVariable("SLUICE_BRIDGE_SERVERS_MYFILES_ENV_API_KEY", "dashed")
+                .withVariable("SLUICE_BRIDGE_DEFAULTS_ENV_LOG_LEVEL", "common")
+                .start();
+        Http.Session x = app.http().session("/mcp/x");
+
+        assertThat(Stream.of("GITHUB_TOKEN", "github.token", "http_proxy", "NODE_ENV_2__B", "LOG_LEVEL", "API_KEY"))
+                .map(name -> x.call("env", name))
+                .containsExactly("variable", "unset", "lower", "odd", "common", "unset");
+        assertThat(app.http().session("/mcp/my-files").call("env", "API_KEY")).isEqualTo("dashed");
+        assertThat(status("/mcp/myfiles")).isEqualTo(404);
+    }
+
+    @Test
+    void aVariableThatSplitsAServersNameIsRefusedWithItsRightSpelling() {
+        app.bridge("my-files", "ok").withVariable("SLUICE_BRIDGE_SERVERS_MY_FILES_ENV_API_KEY", "SECRET");
+
+        assertThatThrownBy(app::start)
+                .rootCause()
+                .hasMessageContaining("Rename it to \"SLUICE_BRIDGE_SERVERS_MYFILES_ENV_API_KEY\"")
+                .hasMessageNotContaining("SECRET");
+    }
+
+    @Test
     void noneIsMountedWithTheStarterOff() {
-        mount("files");
+        app.bridge("files", "ok");
         app.with("sluice.enabled=false").start();
 
         assertThat(status("/mcp/files")).isEqualTo(404);
@@ -92,16 +119,10 @@ class BridgeIT {
 
     @Test
     void anAppThatIsNotOnWebFluxIsToldSo() {
-        mount("files");
+        app.bridge("files", "ok");
         app.with("spring.main.web-application-type=none");
 
         assertThatThrownBy(app::start).hasMessageContaining("this is not a WebFlux app");
-    }
-
-    private void mount(String name, String... options) {
-        String prefix = SERVERS + name + ".";
-        app.with(prefix + "command=node", prefix + "args[0]=" + Apps.SERVER, prefix + "args[1]=ok");
-        Stream.of(options).forEach(option -> app.with(prefix + option));
     }
 
     private int status(String path, String... headers) {

@@ -3,14 +3,18 @@ package dev.sluice.compatibility.boot;
 import static dev.sluice.compatibility.boot.Apps.STDIO;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
+import static org.awaitility.Awaitility.await;
 
 import io.modelcontextprotocol.client.McpSyncClient;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.extension.ExtendWith;
 import org.junit.jupiter.api.extension.RegisterExtension;
 import org.junit.jupiter.api.io.TempDir;
+import org.springframework.boot.test.system.CapturedOutput;
+import org.springframework.boot.test.system.OutputCaptureExtension;
 import org.springframework.context.ConfigurableApplicationContext;
 
 /** Spring AI's stdio connections, and the properties that change them. */
@@ -50,6 +54,9 @@ class ClientIT {
                 .connect("bare", "ok")
                 .with(OWN + "trusted.environment=inherit", OWN + "bare.environment=none")
                 .with(STDIO + "connections.bare.env.API_KEY=k")
+                .connect("chosen", "ok")
+                .with(OWN + "chosen.pass-env=APP_SECRET")
+                .withVariable("SPRING_AI_MCP_CLIENT_STDIO_CONNECTIONS_CHOSEN_ENV_API_KEY", "v")
                 .start();
 
         assertThat(app.call("plain", "env", "APP_SECRET")).isEqualTo("unset");
@@ -57,6 +64,9 @@ class ClientIT {
         assertThat(app.call("trusted", "env", "APP_SECRET")).isEqualTo("hunter2");
         assertThat(app.call("bare", "env", "PATH")).isEqualTo("unset");
         assertThat(app.call("bare", "env", "API_KEY")).isEqualTo("k");
+        assertThat(app.call("chosen", "env", "APP_SECRET")).isEqualTo("hunter2");
+        assertThat(app.call("chosen", "env", "REQUESTS_CA_BUNDLE")).isEqualTo("unset");
+        assertThat(app.call("chosen", "env", "API_KEY")).isEqualTo("v");
     }
 
     @Test
@@ -76,14 +86,16 @@ class ClientIT {
     }
 
     @Test
-    void theLineLimitIsTheSdksUnlessItIsSet() {
+    void aResultPastTheSdksLimitOrTheOneThatIsSetFailsOnlyItsCall() {
         app.connect("roomy", "ok")
                 .connect("tight", "ok")
                 .with(OWN + "tight.max-line-bytes=1KB")
                 .start();
 
         assertThat(app.call("roomy", "big", "15000000")).hasSize(15_000_000);
+        String pid = app.call("roomy", "pid", "");
         assertThatThrownBy(() -> app.call("roomy", "big", "17000000")).hasMessageContaining("maxLineBytes");
+        assertThat(app.call("roomy", "pid", "")).as("the same child goes on").isEqualTo(pid);
         assertThatThrownBy(() -> app.call("tight", "big", "1024")).hasMessageContaining("maxLineBytes");
     }
 
@@ -100,6 +112,20 @@ class ClientIT {
         assertThat(app.call("github", "pid", "")).isNotEqualTo(first);
         assertThat(app.call("github", "env", "GITHUB_TOKEN")).isEqualTo("secret of github");
         assertThat(app.call("other", "env", "GITHUB_TOKEN")).isEqualTo("unset");
+    }
+
+    @Test
+    @ExtendWith(OutputCaptureExtension.class)
+    void stderrIsLoggedInWholeLinesWithThePid(CapturedOutput log) {
+        String line = "Sign in at https://example.com/" + "x".repeat(200);
+        app.connect("files", "ok")
+                .with("logging.level.dev.sluice.connection.files=info")
+                .start();
+        String pid = app.call("files", "pid", "");
+
+        app.call("files", "complain", line);
+
+        await().untilAsserted(() -> assertThat(log).containsPattern("\\b" + pid + "\\b.*" + line));
     }
 
     @Test

@@ -6,6 +6,8 @@ import java.net.http.HttpRequest;
 import java.net.http.HttpRequest.BodyPublishers;
 import java.net.http.HttpResponse;
 import java.net.http.HttpResponse.BodyHandlers;
+import java.nio.file.Path;
+import java.util.List;
 import java.util.stream.Stream;
 import tools.jackson.databind.JsonNode;
 
@@ -27,34 +29,70 @@ record Http(String port) {
         return send(mcp(path, headers).POST(BodyPublishers.ofString(body)));
     }
 
-    /** Opens a session and returns its id. */
-    String initialize(String path) {
-        String session = post(path, Messages.INITIALIZE)
-                .headers()
+    HttpResponse<String> postNothing(String path) {
+        return send(request(path).POST(BodyPublishers.noBody()));
+    }
+
+    int status(String path) {
+        return send(request(path)).statusCode();
+    }
+
+    /** Opens a session, each of whose requests has these headers. */
+    Session session(String path, String... headers) {
+        HttpResponse<String> opened = post(path, Messages.INITIALIZE, headers);
+        String id = opened.headers()
                 .firstValue("Mcp-Session-Id")
-                .orElseThrow();
-        post(path, Messages.INITIALIZED, "Mcp-Session-Id", session);
+                .orElseThrow(() -> new AssertionError("Status " + opened.statusCode() + ": " + opened.body()));
+        Session session = new Session(this, path, id, List.of(headers));
+        session.post(Messages.INITIALIZED);
         return session;
     }
 
-    String call(String path, String session, String tool, String value) {
-        String call = Messages.call(1, tool, "value", value);
-        return Messages.text(
-                Messages.parse(post(path, call, "Mcp-Session-Id", session).body()));
-    }
+    record Session(Http http, String path, String id, List<String> headers) {
 
-    /** Returns once the response has begun. With no body, this is the GET stream. */
-    Stream<String> stream(String path, String session, String body) {
-        HttpRequest.Builder request = mcp(path, "Mcp-Session-Id", session);
-        if (body != null) {
-            request.POST(BodyPublishers.ofString(body));
+        HttpResponse<String> post(String body) {
+            return send(request().POST(BodyPublishers.ofString(body)));
         }
-        HttpResponse<Stream<String>> response =
-                CLIENT.sendAsync(request.build(), BodyHandlers.ofLines()).join();
-        if (response.statusCode() != 200) {
-            throw new AssertionError("Status " + response.statusCode());
+
+        JsonNode ask(String tool, String value) {
+            return reply(Messages.call(1, tool, "value", value));
         }
-        return response.body();
+
+        String call(String tool, String value) {
+            return Messages.text(ask(tool, value));
+        }
+
+        List<String> tools() {
+            return reply(Messages.LIST_TOOLS).findValuesAsString("name");
+        }
+
+        /** Begins a call that is answered once the file exists. */
+        Stream<String> hold(Path file) {
+            return stream(Messages.call(2, "hold", "value", file.toString()));
+        }
+
+        /** Returns once the response has begun. With no body, this is the GET stream. */
+        Stream<String> stream(String body) {
+            HttpRequest.Builder request = request();
+            if (body != null) {
+                request.POST(BodyPublishers.ofString(body));
+            }
+            HttpResponse<Stream<String>> response =
+                    CLIENT.sendAsync(request.build(), BodyHandlers.ofLines()).join();
+            if (response.statusCode() != 200) {
+                throw new AssertionError("Status " + response.statusCode());
+            }
+            return response.body();
+        }
+
+        /** The reply is the body, or the last event if notifications came before it. */
+        private JsonNode reply(String request) {
+            return Messages.parse(post(request).body().replaceFirst("(?s).*\ndata:", ""));
+        }
+
+        private HttpRequest.Builder request() {
+            return http.mcp(path, headers.toArray(String[]::new)).header("Mcp-Session-Id", id);
+        }
     }
 
     private HttpRequest.Builder mcp(String path, String... headers) {

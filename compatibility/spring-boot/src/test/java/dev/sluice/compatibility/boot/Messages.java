@@ -15,6 +15,7 @@ final class Messages {
                     "capabilities", Map.of(),
                     "clientInfo", Map.of("name", "test", "version", "1")));
     static final String INITIALIZED = "{\"jsonrpc\":\"2.0\",\"method\":\"notifications/initialized\"}";
+    static final String LIST_TOOLS = request(1, "tools/list", Map.of());
 
     private Messages() {}
 

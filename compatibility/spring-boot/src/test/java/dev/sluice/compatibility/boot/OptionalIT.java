@@ -38,6 +38,7 @@ class OptionalIT {
                 .connect("refuse", "refuse")
                 .connect("alien", "alien")
                 .with(MISSING, "sluice.client.defaults.optional=true", HealthIT.DETAILS)
+                .with("sluice.client.defaults.keep-trying=false")
                 .onLoopback()
                 .start();
 
@@ -91,7 +92,9 @@ class OptionalIT {
 
         assertThatThrownBy(app::start)
                 .hasMessageContainingAll(
-                        "\"b\" could not start", "code 3", "out of luck", "sluice.client.connections.b.optional=true");
+                        "\"b\" could not start", "code 3", "out of luck", "sluice.client.connections.b.optional=true")
+                .hasMessageContainingAll("REQUESTS_CA_BUNDLE", "sluice.client.connections.b.pass-env")
+                .hasMessageNotContaining("private.pem");
         assertThat(Apps.children()).isEmpty();
     }
 
