@@ -15,6 +15,8 @@
 
   <properties>
     <mcp-sdk.version>0.17.0</mcp-sdk.version>
+    <!-- OldSdkTest runs on this one too. -->
+    <later-sdk.version>0.17.2</later-sdk.version>
   </properties>
 
   <dependencies>
@@ -68,7 +70,7 @@
         <executions>
           <!-- 0.17.1 and 0.17.2 have a constant for the revision 2025-11-25, but do not implement it. -->
           <execution>
-            <id>sdk-0.17.2</id>
+            <id>later-sdk</id>
             <goals>
               <goal>test</goal>
             </goals>
@@ -76,7 +78,7 @@
               <includes>
                 <include>OldSdkTest</include>
               </includes>
-              <reportNameSuffix>0.17.2</reportNameSuffix>
+              <reportNameSuffix>${later-sdk.version}</reportNameSuffix>
               <classpathDependencyExcludes>
                 <exclude>io.modelcontextprotocol.sdk:mcp-core</exclude>
               </classpathDependencyExcludes>
@@ -84,7 +86,7 @@
                 <dependency>
                   <groupId>io.modelcontextprotocol.sdk</groupId>
                   <artifactId>mcp-core</artifactId>
-                  <version>0.17.2</version>
+                  <version>${later-sdk.version}</version>
                   <exclusions>
                     <exclusion>
                       <groupId>*</groupId>
@@ -94,7 +96,7 @@
                 </dependency>
               </additionalClasspathDependencies>
               <systemPropertyVariables>
-                <sdk.version>0.17.2</sdk.version>
+                <sdk.version>${later-sdk.version}</sdk.version>
               </systemPropertyVariables>
             </configuration>
           </execution>

@@ -88,6 +88,21 @@ class InterceptorsTest {
         }
 
         @Test
+        void aRelaunchedServerIsInterceptedToo() {
+            InMemoryTransport.Pair dead = InMemoryTransport.pair();
+            dead.client().close().block(PATIENCE);
+            SluiceClientTransport relaunching = SluiceClientTransport.relaunching(
+                            List.of(dead.client(), pair.client()).iterator()::next, McpJsonDefaults.getMapper())
+                    .interceptor((request, next) -> next.apply(request).doOnNext(result -> seen.add(request.method())));
+            McpServer.async(serverEnd).build();
+            client = McpClient.async(relaunching).build();
+
+            client.initialize().retry(1).block(PATIENCE);
+
+            assertThat(seen).containsExactly("initialize");
+        }
+
+        @Test
         void aToolRunsInTheContextThatAnInterceptorGivesIt() {
             serverEnd.interceptor((request, next) -> next.apply(request).contextWrite(Context.of("user", "ann")));
             connect();

@@ -82,6 +82,21 @@ class ModernClientTest {
     }
 
     @Test
+    void notificationsAndACancellationGoRoundAnInterceptor() throws Exception {
+        CompletableFuture<Void> cancelled = new CompletableFuture<>();
+        transport.interceptor((request, next) -> next.apply(request).doOnCancel(() -> cancelled.complete(null)));
+        CompletableFuture<JSONRPCMessage> first =
+                exchange(1, LISTEN, null).next().toFuture();
+        assertThat(server.next()).isEqualTo(json("{'jsonrpc':'2.0','id':1,'method':'%s'}".formatted(LISTEN)));
+
+        server.send(CHANGED, "mine", 1);
+
+        assertThat(first.get()).isInstanceOf(JSONRPCNotification.class);
+        assertCancelled(1);
+        assertThat(cancelled).succeedsWithin(PATIENCE);
+    }
+
+    @Test
     void aRoundTimeoutTellsTheServer() throws Exception {
         awaitAllRead();
 

@@ -1,5 +1,6 @@
 package dev.sluice.mcp;
 
+import dev.sluice.transport.Interceptor;
 import dev.sluice.transport.Transport;
 import dev.sluice.transport.stdio.client.SupervisedTransport;
 import io.modelcontextprotocol.client.McpClient;
@@ -35,6 +36,12 @@ final class SessionDocSnippets {
         McpSyncClient client = McpClient.sync(new SluiceClientTransport(supervised, McpJsonDefaults.getMapper()))
                 .build();
         return client;
+    }
+
+    McpClientTransport intercepted(ServerParameters parameters, Interceptor audit) {
+        McpClientTransport transport =
+                new SluiceClientTransport(parameters, McpJsonDefaults.getMapper()).interceptor(audit);
+        return transport;
     }
 
     McpClientTransport options(ServerParameters parameters) {

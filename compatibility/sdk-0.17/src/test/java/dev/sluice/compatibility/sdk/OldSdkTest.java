@@ -15,9 +15,12 @@ import java.io.IOException;
 import java.math.BigInteger;
 import java.util.List;
 import java.util.Map;
+import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.function.Function;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.extension.RegisterExtension;
+import reactor.core.publisher.Mono;
+import reactor.util.context.Context;
 import tools.jackson.databind.node.JsonNodeFactory;
 
 /** What the adapter must do differently on SDK 0.17 and its Jackson 2 mapper. It runs on 0.17.0 and on 0.17.2. */
@@ -68,6 +71,25 @@ class OldSdkTest {
         assertThatThrownBy(() -> client.callTool(new CallToolRequest("tool", Map.of())))
                 .isInstanceOf(McpError.class)
                 .hasMessage("Internal error");
+    }
+
+    @Test
+    void anInterceptorSeesACallInItsCallersContext() {
+        List<String> seen = new CopyOnWriteArrayList<>();
+        linked.client()
+                .interceptor((request, next) -> Mono.deferContextual(context -> {
+                    seen.add(request.method() + " by " + context.getOrDefault("user", "nobody"));
+                    return next.apply(request);
+                }));
+        McpServer.sync(linked.server()).build();
+
+        McpClient.async(linked.client())
+                .build()
+                .ping()
+                .contextWrite(Context.of("user", "ann"))
+                .block();
+
+        assertThat(seen).contains("ping by ann");
     }
 
     @Test
