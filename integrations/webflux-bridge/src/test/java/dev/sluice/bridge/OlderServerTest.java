@@ -91,6 +91,16 @@ class OlderServerTest {
     }
 
     @Test
+    void aToolThatRunsOnlyAsATaskIsNotListed() {
+        server.tools = """
+                [{'name':'plain'},{'name':'either','execution':{'taskSupport':'optional'}},
+                 {'name':'task','execution':{'taskSupport':'required'}}]""";
+
+        assertThat(ask("tools/list", "{}").json().at("/result/tools").findValuesAsString("name"))
+                .containsExactly("plain", "either");
+    }
+
+    @Test
     void aMissingResourceGetsTheNewerCode() {
         Http read = ask("resources/read", "{'uri':'x:a'}");
         child.say(error(child.receive().get("id"), -32002));

@@ -33,6 +33,8 @@ final class ScriptedServer {
     /** The messages that the script has dealt with. */
     final List<JsonNode> handled = new CopyOnWriteArrayList<>();
 
+    volatile String tools = "[{'name':'open'},{'name':'secret'}]";
+
     private final Era era;
     private final Map<JsonNode, JsonNode> filterByListen = new ConcurrentHashMap<>();
 
@@ -118,7 +120,7 @@ final class ScriptedServer {
                         ? () -> child.say(error(id, -32602))
                         : answer(id, "{}");
             case "resources/unsubscribe" -> answer(id, "{}");
-            case "tools/list" -> answer(id, "{'tools':[{'name':'open'},{'name':'secret'}]}");
+            case "tools/list" -> answer(id, "{'tools':" + tools + "}");
             case "prompts/list" -> answer(id, "{'prompts':[]}");
             default -> null;
         };
@@ -147,7 +149,7 @@ final class ScriptedServer {
                 filterByListen.containsKey(message.at("/params/requestId"))
                         ? () -> filterByListen.remove(message.at("/params/requestId"))
                         : null;
-            case "tools/list" -> answer(id, "{" + complete + ",'tools':[{'name':'open'},{'name':'secret'}]}");
+            case "tools/list" -> answer(id, "{" + complete + ",'tools':" + tools + "}");
             case "prompts/list" -> answer(id, "{" + complete + ",'prompts':[]}");
             default -> null;
         };

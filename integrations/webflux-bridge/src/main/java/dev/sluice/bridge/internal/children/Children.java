@@ -15,6 +15,9 @@ public final class Children {
     /** A call is failed at most a tenth of {@code requestTimeout} late, and at most this much. */
     private static final Duration MAX_TIMEOUT_DELAY = Duration.ofSeconds(1);
 
+    /** A launch takes much CPU, so the next spare waits until the client of the last has had time for its first call. */
+    private static final Duration HEAD_START = Duration.ofMillis(150);
+
     private final Facilities facilities;
     private final Options options;
     private final Slots slots;
@@ -56,7 +59,7 @@ public final class Children {
         Mono<Child> launched = spares.takeFor(tenant)
                 .orElseGet(() -> slots.take(this::chooseToDisplace).then(Mono.defer(() -> launcher.launch(tenant))))
                 .cache();
-        launched.doOnNext(child -> launchSpares())
+        launched.doOnNext(child -> facilities.timers().after(HEAD_START).subscribe(due -> launchSpares()))
                 .flatMap(Child::onClose)
                 .subscribe(null, refusal -> {}, this::launchSpares);
         return launched;

@@ -13,6 +13,7 @@ import java.util.List;
 import java.util.Set;
 import reactor.core.publisher.Mono;
 import tools.jackson.databind.JsonNode;
+import tools.jackson.databind.node.ArrayNode;
 import tools.jackson.databind.node.ObjectNode;
 
 /**
@@ -106,9 +107,17 @@ public final class OlderServerTranslator implements Server {
         return result;
     }
 
+    /** No client could call such a tool, since tasks are not offered. */
+    private static boolean runsOnlyAsTask(JsonNode tool) {
+        return Mcp.text(tool.path("execution").path("taskSupport")).equals("required");
+    }
+
     private JsonNode upgrade(String method, JsonNode response) {
         if (response.get("result") instanceof ObjectNode result) {
             Envelopes.completeForStateless(method, result);
+            if (method.equals(Mcp.LIST_TOOLS) && result.get("tools") instanceof ArrayNode tools) {
+                tools.removeIf(OlderServerTranslator::runsOnlyAsTask);
+            }
             if (handshake.get("serverInfo") instanceof ObjectNode info) {
                 result.set(
                         Mcp.META,
