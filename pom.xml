@@ -30,6 +30,7 @@
     <module>examples/client</module>
     <module>examples/sdk-server</module>
     <module>examples/bridge</module>
+    <module>examples/gateway</module>
     <module>examples/manual</module>
     <module>compatibility/sdk-0.17</module>
     <module>compatibility/spring-boot</module>
