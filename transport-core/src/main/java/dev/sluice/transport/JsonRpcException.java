@@ -1,6 +1,6 @@
 package dev.sluice.transport;
 
-import dev.sluice.transport.internal.codec.Envelopes;
+import dev.sluice.transport.internal.codec.ExitData;
 import dev.sluice.transport.internal.text.SafeText;
 import org.jspecify.annotations.Nullable;
 import tools.jackson.databind.JsonNode;
@@ -59,7 +59,7 @@ public final class JsonRpcException extends RuntimeException {
      */
     public JsonRpcException(int code, String message, @Nullable JsonNode data) {
         super(
-                data != null && data.has(Envelopes.EXIT) && message.length() <= MAX_MESSAGE_CHARS
+                data instanceof ExitData && message.length() <= MAX_MESSAGE_CHARS
                         ? SafeText.readableLines(message)
                         : SafeText.escape(message, MAX_MESSAGE_CHARS));
         this.code = code;

@@ -198,9 +198,10 @@ public final class JsonRpcPeer {
          * @param progress how much is done, which must grow from one report to the next
          * @param total how much there is to do, or 0 if that is not known
          * @param message a few words for a person, or an empty string
-         * @return completes when the report is written. A report that cannot be sent is dropped, so it never fails
+         * @return completes when the report is written. One that cannot be sent, such as NaN, is dropped, so it never fails
          */
         public Mono<Void> progress(double progress, double total, String message) {
+            Objects.requireNonNull(message, "message");
             JsonNode report = ProgressReports.report(params, new Progress(progress, total, message));
             return report == null
                     ? Mono.empty()

@@ -9,6 +9,7 @@ import static dev.sluice.transport.testkit.internal.Waits.steadily;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.sluice.transport.testkit.internal.Waits;
+import java.time.Duration;
 import java.util.Iterator;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
@@ -114,6 +115,24 @@ class BlockingHandlersTest extends PeerFixture {
 
         assertThat(message(1).has("result")).isTrue();
         peer.onClose().block(PATIENCE);
+    }
+
+    @Test
+    void norDoesOneThatBlocksOnACloseAfterAnOpenCall() {
+        start(builder -> builder.handlerScheduler(scheduler).onRequest("quit", call -> {
+            call.peer().request("last", null).subscribe();
+            call.peer()
+                    .closeAfterCalls(Duration.ofMinutes(5))
+                    .doOnSubscribe(closing -> running.countDown())
+                    .block();
+            return Mono.empty();
+        }));
+        send(request(7, "quit"));
+        Waits.await(running);
+
+        send("'id':1,'result':{}");
+
+        assertThat(message(2).get("id").intValue()).isEqualTo(7);
     }
 
     @Test

@@ -8,7 +8,6 @@ import static dev.sluice.transport.testkit.internal.Waits.PATIENCE;
 import static dev.sluice.transport.testkit.internal.Waits.eventually;
 import static dev.sluice.transport.testkit.internal.Waits.failureOf;
 import static dev.sluice.transport.testkit.internal.Waits.resultOf;
-import static dev.sluice.transport.testkit.internal.Waits.steadily;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.sluice.transport.internal.lifecycle.Role;
@@ -103,13 +102,30 @@ class ImperfectServerTest extends ScriptedTransport {
         assertWarned("not a JSON-RPC message");
     }
 
-    @Test
-    void aReplyThatLacksOnlyItsVersionIsTaken() {
+    @ParameterizedTest
+    @ValueSource(
+            strings = {"{'id':1,'result':{'n':0}}", "{'id':1,'method':'tools/call','params':{}}", "{'method':'GET'}"})
+    void aPeerTakesNothingThatLacksTheVersion(String record) {
         CompletableFuture<JsonNode> call = call();
 
-        write("{'id':1,'result':{'n':1}}");
+        write(record + "\n" + reply(1));
 
         assertThat(resultOf(call)).isEqualTo(json("{'n':1}"));
+        assertThat(handled).isEmpty();
+        assertWarned("Skipped");
+    }
+
+    @Test
+    void aLogLineThatOnlyResemblesAHeaderOrAReplyFailsNoCall() {
+        CompletableFuture<JsonNode> slow = call();
+        CompletableFuture<JsonNode> quoted = call();
+
+        write("header: Content-Length: 648\njob update {'id':1,'result':'pending'}\nSending " + reply(2));
+
+        // This failure shows that the longest grace has passed.
+        assertThat(failureOf(quoted)).hasMessageContaining("follows other text");
+        write(reply(1));
+        assertThat(resultOf(slow)).isEqualTo(json("{'n':1}"));
     }
 
     @ParameterizedTest
@@ -172,11 +188,14 @@ class ImperfectServerTest extends ScriptedTransport {
         CompletableFuture<JsonNode> first = call();
         CompletableFuture<JsonNode> second = call();
 
-        write(reply(1) + "\nContent-Length: 42");
+        CompletableFuture<JsonNode> quoted = call();
+
+        write(reply(1) + "\nContent-Length: 42\nSending " + reply(3));
 
         resultOf(first);
-        assertWarned("Content-Length: 42");
-        steadily(() -> assertThat(second).isNotDone());
+        assertThat(failureOf(quoted)).hasMessageContaining("follows other text");
+        write(reply(2));
+        resultOf(second);
     }
 
     @ParameterizedTest
@@ -265,6 +284,15 @@ class ImperfectServerTest extends ScriptedTransport {
         assertThat(call).isNotDone();
     }
 
+    @Test
+    void aServerCannotPutALineBreakInALogByImitatingASupervisor() {
+        CompletableFuture<JsonNode> call = call();
+
+        write("{'jsonrpc':'2.0','id':1,'error':{'code':1,'message':'a\\nb','data':{'dev.sluice/exit':{}}}}");
+
+        assertThat(failureOf(call)).hasMessage("a\\u000Ab");
+    }
+
     private void skipLongLines() {
         options = options.withMaxLineBytes(LIMIT).withSkipLongLines(true);
     }
@@ -274,6 +302,7 @@ class ImperfectServerTest extends ScriptedTransport {
             peer = JsonRpcPeer.builder(build(Role.CLIENT))
                     .requestTimeout(ENDLESS)
                     .onOtherRequest(call -> Mono.fromRunnable(() -> handled.add(call.method())))
+                    .onOtherNotification(call -> Mono.fromRunnable(() -> handled.add(call.method())))
                     .logger(log)
                     .build();
             peer.start().block(PATIENCE);

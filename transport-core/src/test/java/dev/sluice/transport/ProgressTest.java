@@ -108,7 +108,8 @@ class ProgressTest extends PeerFixture {
     void aHandlerReportsOnlyToACallerThatHasAsked() {
         start(builder -> builder.onRequest(
                 "work",
-                call -> call.progress(1, 0, "")
+                call -> call.progress(Double.NaN, 0, "")
+                        .then(call.progress(1, Double.POSITIVE_INFINITY, ""))
                         .then(call.progress(1.5, 2, "Half"))
                         .then(Mono.empty())));
 

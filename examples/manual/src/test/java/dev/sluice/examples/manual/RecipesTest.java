@@ -55,12 +55,12 @@ class RecipesTest {
     void usingWhenClosesBeforeItGivesTheFailure() {
         StdioClientTransport.Builder child = StdioClientTransport.builder(SERVER);
 
-        Mono<JsonNode> tools = Mono.usingWhen(
+        Mono<JsonNode> pong = Mono.usingWhen(
                 Mono.fromSupplier(() -> JsonRpcPeer.builder(child.build()).build()),
-                peer -> peer.start().then(peer.request("tools/list", null)),
+                peer -> peer.start().then(peer.request("ping", null)),
                 JsonRpcPeer::close);
 
-        assertThat(failureOf(tools)).isInstanceOf(JsonRpcException.class);
+        assertThat(failureOf(pong)).isInstanceOf(JsonRpcException.class);
     }
 
     @Test

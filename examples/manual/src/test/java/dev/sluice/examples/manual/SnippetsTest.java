@@ -7,6 +7,8 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.sluice.testing.Finished;
+import dev.sluice.examples.manual.Servers.Lines;
+import dev.sluice.examples.manual.Servers.Page;
 import dev.sluice.testing.Jvm;
 import dev.sluice.transport.ForwardingTransport;
 import dev.sluice.transport.InMemoryTransport;
@@ -83,7 +85,7 @@ class SnippetsTest {
                 .hasMessageContaining("There are no notes");
         Files.writeString(notes, "buy milk\nbuy tea");
 
-        Mono<Servers.Lines> typed = client.request("notes/read", new Servers.Page(2), Servers.Lines.class);
+        Mono<Lines> typed = client.request("notes/read", new Page(2), Lines.class);
         Mono<JsonNode> watched = client.requestWithProgress("notes/read", params, reports::add);
 
         assertThat(typed.block(PATIENCE).lines()).containsExactly("buy milk", "buy tea");

@@ -129,7 +129,8 @@ public final class IdScanner {
     }
 
     private void endObject(boolean closed) {
-        boolean isMessage = members.contains("jsonrpc") || !members.contains("other");
+        boolean alone = closed && !sawText;
+        boolean isMessage = members.contains("jsonrpc") || (alone && !members.contains("other"));
         boolean isRequest = members.contains("method");
         boolean isResponse = !isRequest && (members.contains("result") || members.contains("error"));
         if (id != null
@@ -137,7 +138,7 @@ public final class IdScanner {
                 && isMessage
                 && (isRequest || isResponse)
                 && found.size() < MAX_FOUND) {
-            found.add(new Found(id, isResponse, closed && !sawText));
+            found.add(new Found(id, isResponse, alone));
         }
         members.clear();
         id = null;

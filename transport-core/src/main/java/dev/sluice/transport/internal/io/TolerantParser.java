@@ -42,7 +42,7 @@ final class TolerantParser implements LineParser {
     /** A reply after other text, or with its end missing, is more likely to be quoted by a log line. */
     private static final Duration GRACE_FOR_QUOTED = Duration.ofSeconds(1);
 
-    private static final Pattern HEADER = Pattern.compile("content-length: *[0-9]+ *$", Pattern.CASE_INSENSITIVE);
+    private static final Pattern HEADER = Pattern.compile("(^|})content-length: *[0-9]+ *$", Pattern.CASE_INSENSITIVE);
     private static final int HEADER_BYTES = 40;
 
     private final Lifecycle lifecycle;
@@ -169,7 +169,7 @@ final class TolerantParser implements LineParser {
         if (!sawMessage && endsWithHeader(line)) {
             String reason =
                     "The MCP server frames its messages with Content-Length headers, but MCP over stdio has one message a line";
-            requests.all().forEach(request -> suspect(request, GRACE_FOR_GARBLED, reason, junk));
+            requests.all().forEach(request -> suspect(request, GRACE_FOR_QUOTED, reason, junk));
         }
         for (IdScanner.Found found : IdScanner.scanLine(line)) {
             if (found.isResponse() && found.alone()) {

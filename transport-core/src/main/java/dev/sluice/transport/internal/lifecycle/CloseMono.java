@@ -24,7 +24,7 @@ final class CloseMono extends Mono<Void> {
 
     @Override
     public void subscribe(CoreSubscriber<? super Void> actual) {
-        if (lifecycle.waitsFor(actual.currentContext()) || (threads.includeCurrent() && isAboutToBlock())) {
+        if (lifecycle.waitsFor(actual.currentContext()) || isAboutToBlock(threads)) {
             lifecycle.beginClose(null);
             Operators.complete(actual);
         } else {
@@ -34,9 +34,11 @@ final class CloseMono extends Mono<Void> {
     }
 
     /** Overriding {@code block()} would not do, since a wrapper may have put an operator after this {@code Mono}. */
-    private static boolean isAboutToBlock() {
-        return StackWalker.getInstance()
-                .walk(frames -> frames.anyMatch(frame -> frame.getMethodName().startsWith("block")
-                        && frame.getClassName().startsWith("reactor.core.publisher.")));
+    static boolean isAboutToBlock(Threads threads) {
+        return threads.includeCurrent()
+                && StackWalker.getInstance()
+                        .walk(frames ->
+                                frames.anyMatch(frame -> frame.getMethodName().startsWith("block")
+                                        && frame.getClassName().startsWith("reactor.core.publisher.")));
     }
 }

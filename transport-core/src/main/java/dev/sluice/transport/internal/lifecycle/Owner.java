@@ -44,6 +44,11 @@ public final class Owner {
         }
     }
 
+    /** Whether this thread does the transport's work and is inside {@code block()}, so that a close would wait for it. */
+    public boolean isBlockedOnFromInside() {
+        return ask(endpoint -> CloseMono.isAboutToBlock(endpoint.threads), false);
+    }
+
     /** The fault that closes the transport, if there is one and the transport is Sluice's. */
     public @Nullable Throwable fault() {
         Lifecycle known = lifecycle;

@@ -90,7 +90,7 @@ public final class Dispatcher extends BaseSubscriber<JsonNode> {
             Mono<Void> waited =
                     caller.awaitIdle().timeout(limit).onErrorComplete().cache();
             waited.then(transport.close()).subscribe();
-            return waited.then(transport.close());
+            return owner.isBlockedOnFromInside() ? waited : waited.then(transport.close());
         }));
     }
 
@@ -149,11 +149,10 @@ public final class Dispatcher extends BaseSubscriber<JsonNode> {
     private void dispatch(JsonNode message) {
         JsonNode id = message.get("id");
         JsonNode method = message.get("method");
-        Kind kind = Envelopes.kindOf(message);
         if (client == null && (calls.anyWasMade() || (id != null && method != null))) {
             client = calls.anyWasMade();
         }
-        if (kind == Kind.RESPONSE && calls.answer(message)) {
+        if (Envelopes.hasVersion(message) && Envelopes.kindOf(message) == Kind.RESPONSE && calls.answer(message)) {
             return;
         }
         if (Envelopes.isAbsent(method) && (message.has("result") || message.has("error"))) {
@@ -162,11 +161,8 @@ public final class Dispatcher extends BaseSubscriber<JsonNode> {
             return;
         }
         JsonNode params = message.get("params");
-        // A client takes a message that lacks only its version. A server's rules are strict.
-        boolean tolerated = Boolean.TRUE.equals(client) && kind != Kind.OTHER;
-        String problem = tolerated || Envelopes.hasVersion(message)
-                ? problemWith(id, method, params)
-                : "\"jsonrpc\" must be \"2.0\"";
+        String problem =
+                Envelopes.hasVersion(message) ? problemWith(id, method, params) : "\"jsonrpc\" must be \"2.0\"";
         if (problem != null || method == null) {
             reject(message, Envelopes.key(id) == null ? null : id, "Invalid request: " + problem);
         } else {

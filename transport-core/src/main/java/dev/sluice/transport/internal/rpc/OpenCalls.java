@@ -1,6 +1,5 @@
 package dev.sluice.transport.internal.rpc;
 
-import dev.sluice.transport.JsonRpc.Kind;
 import dev.sluice.transport.JsonRpcException;
 import dev.sluice.transport.JsonRpcPeer.Progress;
 import dev.sluice.transport.Transport;
@@ -163,7 +162,7 @@ final class OpenCalls {
 
     /** A response may well cross its call's cancellation, but one to no call at all is worth a warning. */
     void warnOfUnmatched(JsonNode message) {
-        boolean isResponse = Envelopes.kindOf(message) == Kind.RESPONSE;
+        boolean isResponse = Envelopes.hasVersion(message);
         if (isResponse && Envelopes.key(message.get("id")) instanceof Long id && id > 0 && id <= lastId.get()) {
             return;
         }

@@ -19,15 +19,15 @@ public final class ProgressReports {
     private final String prefix =
             "sluice-" + Long.toHexString(ThreadLocalRandom.current().nextLong()) + "-";
 
-    /** The parameters of a report on a request with these parameters, or null if it asked for none. */
+    /** The parameters of a report on a request with these parameters, or null if it asked for none or JSON cannot hold the number. */
     public static @Nullable JsonNode report(JsonNode requestParams, Progress progress) {
         JsonNode token = requestParams.path("_meta").get(TOKEN);
-        if (Envelopes.key(token) == null) {
+        if (Envelopes.key(token) == null || !Double.isFinite(progress.progress())) {
             return null;
         }
         ObjectNode report = JsonNodeFactory.instance.objectNode().set(TOKEN, token);
         put(report, "progress", progress.progress());
-        if (progress.total() > 0) {
+        if (progress.total() > 0 && Double.isFinite(progress.total())) {
             put(report, "total", progress.total());
         }
         return progress.message().isEmpty() ? report : report.put("message", progress.message());
@@ -70,9 +70,6 @@ public final class ProgressReports {
 
     /** A whole number is written without ".0", which a reader that expects an integer would refuse. */
     private static void put(ObjectNode report, String name, double number) {
-        if (!Double.isFinite(number)) {
-            throw new IllegalArgumentException(name + " must be a finite number, but is " + number);
-        }
         if (number == (long) number) {
             report.put(name, (long) number);
         } else {

@@ -38,8 +38,9 @@ final class SkippedInput {
     void object(JsonNode skipped, String warning) {
         String text = SafeText.escape(LineEncoder.encode(skipped), 200).replace("\\x0A", "");
         last = new Skipped(System.nanoTime(), text);
-        boolean transportHasWarned =
-                owner.isClient() && (Envelopes.kindOf(skipped) == Kind.OTHER || Envelopes.isAbsent(skipped.get("id")));
+        Kind kind = Envelopes.kindOf(skipped);
+        boolean transportHasWarned = owner.isClient()
+                && (kind == Kind.OTHER || (kind == Kind.RESPONSE && Envelopes.isAbsent(skipped.get("id"))));
         if (!transportHasWarned) {
             warnings.warn(warning);
         }

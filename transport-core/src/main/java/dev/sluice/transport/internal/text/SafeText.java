@@ -13,7 +13,12 @@ import java.util.stream.Collectors;
 public final class SafeText {
 
     private static final HexFormat HEX = HexFormat.of().withUpperCase();
-    private static final Pattern ESCAPED_BYTE = Pattern.compile("\\\\x([01][0-9A-F]|7F|[89A-F][0-9A-F])");
+
+    /** An escaped tab, line break or ESC, or the escaped bytes of one character of UTF-8. */
+    private static final Pattern ESCAPED_CHARACTER = Pattern.compile("\\\\x(?:0[9AD]|1B|[CD]HM|EHMM|F[0-4]MMM)"
+            .replace("M", "\\\\x[89AB]H")
+            .replace("H", "[0-9A-F]"));
+
     private static final int QUOTED_CHARS = 200;
 
     private SafeText() {}
@@ -75,13 +80,12 @@ public final class SafeText {
         return safe.toString();
     }
 
-    /** Undoes {@link #escape(ByteBuffer, int)}, and reads the bytes as UTF-8. */
+    /** Undoes {@link #escape(ByteBuffer, int)} for whole characters. The rest stays, since it may be a path's {@code \x86}. */
     public static String unescape(String escaped) {
-        String bytes = ESCAPED_BYTE
+        return ESCAPED_CHARACTER
                 .matcher(escaped)
-                .replaceAll(hex -> String.valueOf((char) Integer.parseInt(hex.group(1), 16)));
-        boolean wasEscaped = escaped.chars().allMatch(c -> c < 0x80);
-        return wasEscaped ? new String(bytes.getBytes(StandardCharsets.ISO_8859_1), StandardCharsets.UTF_8) : escaped;
+                .replaceAll(
+                        bytes -> new String(HEX.parseHex(bytes.group().replace("\\x", "")), StandardCharsets.UTF_8));
     }
 
     /** A failure's message for use in another one. Sluice's own are safe already. */

@@ -105,7 +105,7 @@ public final class SupervisedTransport extends ForwardingTransport {
         /**
          * Sets how many restarts the window may hold. An exit past that closes the transport.
          *
-         * @param count 3 by default; zero never restarts
+         * @param count 3 by default; zero never restarts, unless {@link #keepTrying} is on
          * @return this builder
          */
         public Builder maxRestarts(int count) {

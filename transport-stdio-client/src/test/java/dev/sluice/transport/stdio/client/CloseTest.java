@@ -174,4 +174,18 @@ class CloseTest extends ChildProcessCase {
         assertNoProcessIsLeft();
         return time;
     }
+
+    @Test
+    void anOrphanGetsSigtermAlsoWhenTheChildNeedsOne() {
+        StdioClientTransport transport = start(sh("""
+                (sh -c 'trap "touch terminated; exit" TERM; touch ready; while :; do sleep 0.05; done' >/dev/null 2>&1 &)
+                touch orphaned; linger
+                """).exitGrace(Duration.ofSeconds(1)));
+        awaitFile("ready");
+        awaitFile("orphaned");
+
+        transport.close().block(PATIENCE);
+
+        assertThat(directory.resolve("terminated")).exists();
+    }
 }

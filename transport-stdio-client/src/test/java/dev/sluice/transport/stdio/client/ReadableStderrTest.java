@@ -1,6 +1,7 @@
 package dev.sluice.transport.stdio.client;
 
 import static dev.sluice.transport.testkit.internal.Waits.PATIENCE;
+import static dev.sluice.transport.testkit.internal.Waits.failureOf;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import java.io.IOException;
@@ -42,6 +43,15 @@ class ReadableStderrTest extends ChildProcessCase {
                 .singleElement()
                 .asString()
                 .contains("" + pid, "0".repeat(100));
+    }
+
+    @Test
+    void anExitsMessageKeepsABackslashThatOnlyLooksLikeAnEscape() throws IOException {
+        String text = "C:\\app\\x86\\a.dll fehlt f\u00FCr \u8A2D\u5B9A \uD83D\uDE00";
+        Files.writeString(directory.resolve("text"), text);
+
+        assertThat(failureOf(start(sh("cat text >&2; exit 1")).inbound().then()))
+                .hasMessageEndingWith(text);
     }
 
     private List<String> linesOf(String stderr) throws IOException {

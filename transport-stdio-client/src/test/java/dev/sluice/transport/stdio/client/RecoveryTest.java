@@ -12,8 +12,10 @@ import dev.sluice.transport.TransportAlreadyClosedException;
 import java.io.IOException;
 import java.time.Duration;
 import java.util.HashSet;
+import java.util.OptionalLong;
 import java.util.Set;
 import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.TimeoutException;
 import java.util.function.UnaryOperator;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
@@ -36,6 +38,7 @@ class RecoveryTest extends ChildProcessCase {
 
         assertThat(failureOf(peer.request("ping", null)))
                 .hasMessageContainingAll("No restarts are left", "No database");
+        assertThat(failureOf(peer.request("ping", null))).isNotSameAs(failureOf(peer.request("ping", null)));
         touch("up");
 
         eventually(() ->
@@ -69,6 +72,25 @@ class RecoveryTest extends ChildProcessCase {
         assertThat(call(peer)).isEmpty();
         assertThat(transport.pid().orElseThrow()).isNotEqualTo(first);
         assertThat(processes()).map(ProcessHandle::pid).doesNotContain(first);
+    }
+
+    @Test
+    void callsThatTimeOutOneAfterAnotherDoNotHideAHang() {
+        JsonRpcPeer peer = connect("[ -e ran ] || { touch ran; linger; }; serve", builder -> builder.hangTimeout(HANG));
+
+        assertThat(peer.request("ping", null, SHORT).retry().block(PATIENCE)).isEmpty();
+    }
+
+    @Test
+    void aChildThatIsIdleAfterACancellationIsProbedOnceAndKept() {
+        JsonRpcPeer peer = connect("read -r ignored; reply; touch probed; serve", builder -> builder.hangTimeout(HANG));
+        OptionalLong pid = transport.pid();
+
+        assertThat(failureOf(peer.request("tools/call", null, SHORT))).isInstanceOf(TimeoutException.class);
+
+        awaitFile("probed");
+        assertThat(call(peer)).isEmpty();
+        assertThat(transport.pid()).isEqualTo(pid);
     }
 
     @Test

@@ -3,14 +3,20 @@ package dev.sluice.transport.stdio.client;
 import static dev.sluice.transport.testkit.internal.Messages.json;
 import static dev.sluice.transport.testkit.internal.Messages.note;
 import static dev.sluice.transport.testkit.internal.Messages.request;
+import static dev.sluice.transport.testkit.internal.Waits.PATIENCE;
+import static dev.sluice.transport.testkit.internal.Waits.eventually;
 import static dev.sluice.transport.testkit.internal.Waits.failureOf;
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.junit.jupiter.api.Assumptions.assumeTrue;
 
 import java.io.IOException;
+import java.time.Duration;
 import java.util.List;
+import org.awaitility.Awaitility;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
+import org.slf4j.event.Level;
 import tools.jackson.databind.JsonNode;
 
 /** What a caller hears after a restart, and what a fresh child is asked to remember. */
@@ -82,6 +88,45 @@ class RestoredStateTest extends SupervisorCase {
         deliver(cancellation(listen), second);
         Puppet third = restart(second);
         deliver(note(0), third);
+    }
+
+    @Test
+    void aListenThatIsCancelledDuringAnOutageIsNotRestored() throws Exception {
+        JsonNode listen = request(5, "subscriptions/listen");
+        Puppet first = start(supervisor().restoreState(true).keepTrying(true).maxRestarts(0));
+        deliver(listen, first);
+        first.leave();
+        eventually(() -> assertThat(log.lines(Level.WARN)).anyMatch(line -> line.contains("No restarts are left")));
+
+        boolean refused = transport
+                .send(cancellation(listen))
+                .thenReturn(false)
+                .onErrorReturn(true)
+                .block(PATIENCE);
+
+        assumeTrue(refused, "The outage was over before the cancellation");
+        Puppet second = nextChild();
+        reconnects.await(1);
+        deliver(note(0), second);
+    }
+
+    @Test
+    void withNoDemandAFloodOfAcknowledgementsHoldsTheChildUp() throws Exception {
+        String flood =
+                "yes '{\"jsonrpc\":\"2.0\",\"method\":\"notifications/subscriptions/acknowledged\"}' | head -n 5000";
+        SupervisedTransport flooded = closedAfterwards(
+                SupervisedTransport.builder(() -> sh("touch began; " + flood + "; touch written; serve")
+                                .exitGrace(SHORT)
+                                .build())
+                        .build());
+
+        flooded.start().block(PATIENCE);
+
+        awaitFile("began");
+        Awaitility.await()
+                .during(Duration.ofSeconds(1))
+                .untilAsserted(() -> assertThat(directory.resolve("written")).doesNotExist());
+        assertThat(flooded.inbound().take(5000).count().block(PATIENCE)).isEqualTo(5000);
     }
 
     private Puppet initialized(SupervisedTransport.Builder builder, String capabilities) throws Exception {

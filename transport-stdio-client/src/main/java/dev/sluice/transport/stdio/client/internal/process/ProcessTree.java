@@ -28,6 +28,7 @@ final class ProcessTree {
     private final Set<ProcessHandle> descendants = ConcurrentHashMap.newKeySet();
     private final Optional<Instant> launchedOnWindows;
     private boolean recordedAfterExit;
+    private volatile boolean signalling;
     private volatile @Nullable RuntimeException tableFailure;
 
     ProcessTree(Process child, Family family) {
@@ -70,8 +71,11 @@ final class ProcessTree {
                 known.descendants().forEach(found::add);
             }
         }
-        if (!child.isAlive()) {
+        // The family's search reads every process's environment, so it waits until its result is needed.
+        if (signalling || !child.isAlive()) {
             found.addAll(family.members(child.pid()));
+        }
+        if (!child.isAlive()) {
             launchedOnWindows.ifPresent(launched -> found.addAll(orphansSince(launched)));
         }
         descendants.addAll(found);
@@ -131,7 +135,7 @@ final class ProcessTree {
         signalAll(ProcessHandle::destroyForcibly);
         Deadline patience = Deadline.afterMillis(KILL_PATIENCE_MILLIS);
         if (awaitChild(patience)) {
-            // Only now is the family searched, for the orphans that the tree did not show.
+            // The child may have left new orphans.
             signalAll(ProcessHandle::destroyForcibly);
         }
         return awaitAll(patience);
@@ -139,6 +143,7 @@ final class ProcessTree {
 
     /** Through handles: {@code Process.destroy} also closes the streams, which loses output and can block. */
     private void signalAll(Consumer<ProcessHandle> signal) {
+        signalling = true;
         recordDescendants();
         signal.accept(child.toHandle());
         descendants.forEach(signal);

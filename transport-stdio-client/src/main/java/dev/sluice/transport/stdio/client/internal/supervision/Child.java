@@ -11,6 +11,7 @@ import dev.sluice.transport.stdio.client.UnexpectedExit;
 import dev.sluice.transport.stdio.client.UnexpectedExitException;
 import dev.sluice.transport.stdio.client.internal.supervision.OwedRequests.Owed;
 import java.time.Duration;
+import java.util.List;
 import java.util.Optional;
 import java.util.OptionalInt;
 import java.util.function.Consumer;
@@ -189,8 +190,7 @@ final class Child implements HangWatch.Watched {
         }
         shared.handshake().sent(method, message);
         if (method.equals(Envelopes.CANCELLED)) {
-            owed.forget(message.path("params").get("requestId"));
-            shared.state().endListen(message.path("params").get("requestId"));
+            noteCancellation(message.path("params").get("requestId"));
         }
         JsonNode id = message.get("id");
         if (id == null || shared.state().keepsOpen(method, message)) {
@@ -200,6 +200,16 @@ final class Child implements HangWatch.Watched {
         Owed request = owed.add(id, method, shared.state().copyIfSetting(method, message));
         hangs.requestSent();
         return request;
+    }
+
+    /** Calls that time out one after another must not hide a hang. Only a probe can tell it from an idle child. */
+    private void noteCancellation(@Nullable JsonNode id) {
+        shared.state().endListen(id);
+        if (shared.recovery().hangTimeout() == null) {
+            owed.forget(id);
+        } else {
+            owed.forgetUntilHeard(id);
+        }
     }
 
     /** Gives the exit in place of "the transport is closed", since the supervisor stays open. */
@@ -216,6 +226,7 @@ final class Child implements HangWatch.Watched {
 
     private @Nullable JsonNode forCaller(JsonNode message) {
         lastMessage = System.nanoTime();
+        owed.heard();
         JsonNode id = message.get("id");
         Kind kind = Envelopes.kindOf(message);
         if (kind == Kind.RESPONSE) {
@@ -228,8 +239,10 @@ final class Child implements HangWatch.Watched {
                 && params.has("requestId")) {
             cancellationForCaller(params);
         } else if ("notifications/subscriptions/acknowledged".equals(Envelopes.method(message))) {
-            shared.state().acknowledged(message).forEach(feed::insert);
-            return null;
+            // One of them goes through the flux, so that the feed's bound holds.
+            List<JsonNode> told = shared.state().acknowledged(message);
+            told.stream().skip(1).forEach(feed::insert);
+            return told.isEmpty() ? null : told.get(0);
         }
         return message;
     }

@@ -2,6 +2,7 @@ package dev.sluice.transport.stdio.client.internal.supervision;
 
 import dev.sluice.transport.JsonRpcException;
 import dev.sluice.transport.internal.codec.Envelopes;
+import dev.sluice.transport.internal.codec.ExitData;
 import dev.sluice.transport.internal.text.SafeText;
 import dev.sluice.transport.stdio.client.UnexpectedExit;
 import dev.sluice.transport.stdio.client.UnexpectedExitException;
@@ -13,8 +14,6 @@ import java.util.OptionalLong;
 import java.util.concurrent.atomic.AtomicBoolean;
 import org.jspecify.annotations.Nullable;
 import tools.jackson.databind.JsonNode;
-import tools.jackson.databind.node.JsonNodeFactory;
-import tools.jackson.databind.node.ObjectNode;
 
 /** The requests that one child has been sent and has not answered. */
 final class OwedRequests {
@@ -29,6 +28,9 @@ final class OwedRequests {
 
     private final Map<Object, Owed> owed = new LinkedHashMap<>();
     private long owingSince;
+
+    /** A request was cancelled, and the child has written no message since. */
+    private volatile boolean owesSignOfLife;
 
     /** Notes a request, or returns null if its id is not one that a response could name. */
     synchronized @Nullable Owed add(JsonNode id, String method, @Nullable JsonNode setting) {
@@ -56,7 +58,7 @@ final class OwedRequests {
                 return true;
             }
         }
-        return false;
+        return owesSignOfLife;
     }
 
     synchronized @Nullable Owed find(@Nullable JsonNode id) {
@@ -68,14 +70,23 @@ final class OwedRequests {
         owed.remove(Envelopes.key(id));
     }
 
+    /** As {@link #forget}, but the child counts as owing an answer until it is heard from. */
+    synchronized void forgetUntilHeard(@Nullable JsonNode id) {
+        owesSignOfLife |= owed.remove(Envelopes.key(id)) != null;
+    }
+
+    void heard() {
+        if (owesSignOfLife) {
+            owesSignOfLife = false;
+        }
+    }
+
     synchronized List<JsonNode> answerAll(UnexpectedExit exit) {
         String message = SafeText.describe(new UnexpectedExitException(exit));
         List<JsonNode> responses = new ArrayList<>();
         for (Owed request : owed.values()) {
             if (request.claim()) {
-                ObjectNode data = JsonNodeFactory.instance.objectNode();
-                ObjectNode facts = data.putObject(Envelopes.EXIT);
-                exit.exitCode().ifPresent(code -> facts.put("exitCode", code));
+                ExitData data = new ExitData(exit.exitCode());
                 responses.add(Envelopes.error(request.id(), JsonRpcException.INTERNAL_ERROR, message, data));
             }
         }

@@ -20,6 +20,9 @@ final class RestartPolicy {
     private final Queue<Long> recent = new ArrayDeque<>();
     private Duration pause = FIRST_PAUSE;
 
+    /** When the last exit was, or when the pause after it ends. */
+    private long troubleEnded;
+
     RestartPolicy(Duration firstDelay, int maxRestarts, Duration window) {
         this.firstDelay = firstDelay;
         this.maxRestarts = maxRestarts;
@@ -34,6 +37,10 @@ final class RestartPolicy {
         while (wasReady && !recent.isEmpty() && now - recent.element() > Deadline.nanos(window)) {
             recent.remove();
         }
+        if (wasReady && now - troubleEnded > Deadline.nanos(window)) {
+            pause = FIRST_PAUSE;
+        }
+        troubleEnded = now;
         if (recent.size() >= maxRestarts) {
             return Optional.empty();
         }
@@ -47,6 +54,7 @@ final class RestartPolicy {
     /** The pause before another try when no restart is left. It doubles each time. */
     Duration nextPause() {
         Duration next = pause;
+        troubleEnded += next.toNanos();
         pause = Collections.min(List.of(pause.multipliedBy(2), MAX_PAUSE));
         return next;
     }

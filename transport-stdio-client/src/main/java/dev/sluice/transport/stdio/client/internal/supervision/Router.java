@@ -13,6 +13,7 @@ import java.nio.ByteBuffer;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.concurrent.Executor;
+import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 import reactor.core.publisher.Mono;
 import reactor.core.publisher.MonoSink;
@@ -32,7 +33,7 @@ final class Router {
     // Guarded by held.
     private @Nullable Child alive;
     private boolean ready;
-    private @Nullable TransportException outage;
+    private @Nullable Supplier<TransportException> outage;
 
     Router(long maxPendingBytes, Threads threads) {
         this.threads = threads;
@@ -105,8 +106,8 @@ final class Router {
         }
     }
 
-    /** Fails the held sends, and refuses new ones with the same cause until a child is ready again. */
-    void refuseUntilOpen(TransportException cause) {
+    /** Fails the held sends, and refuses new ones until a child is ready. Each gets its own exception, since block() adds to it. */
+    void refuseUntilOpen(Supplier<TransportException> cause) {
         List<Send> lost = new ArrayList<>();
         synchronized (held) {
             outage = cause;
@@ -115,7 +116,7 @@ final class Router {
             }
         }
         held.signalRoom();
-        threads.run("fail", () -> lost.forEach(send -> Outcomes.fail(send.sender(), cause)));
+        threads.run("fail", () -> lost.forEach(send -> Outcomes.fail(send.sender(), cause.get())));
     }
 
     /** Refuses further sends, and fails those that are held. */
@@ -145,7 +146,7 @@ final class Router {
         synchronized (held) {
             held.checkOpen();
             if (outage != null) {
-                throw outage;
+                throw outage.get();
             }
             return ready ? alive : null;
         }

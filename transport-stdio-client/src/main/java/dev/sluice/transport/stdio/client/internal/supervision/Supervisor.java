@@ -2,6 +2,7 @@ package dev.sluice.transport.stdio.client.internal.supervision;
 
 import dev.sluice.transport.TransportAlreadyClosedException;
 import dev.sluice.transport.TransportException;
+import dev.sluice.transport.internal.codec.Envelopes;
 import dev.sluice.transport.internal.concurrent.Deadline;
 import dev.sluice.transport.internal.lifecycle.Endpoint;
 import dev.sluice.transport.internal.lifecycle.Options;
@@ -86,6 +87,10 @@ public final class Supervisor extends Endpoint {
 
     @Override
     protected void send(JsonNode message, MonoSink<Void> sender) {
+        if (Envelopes.CANCELLED.equals(Envelopes.method(message))) {
+            // During an outage no child sees it, and the next one must not be given that listen request.
+            shared.state().endListen(message.path("params").get("requestId"));
+        }
         router.send(message, sender);
     }
 
@@ -157,7 +162,7 @@ public final class Supervisor extends Endpoint {
                     lifecycle.beginClose(exitMessage.about(subject, exit));
                     return false;
                 }
-                router.refuseUntilOpen(exitMessage.about(subject, exit));
+                router.refuseUntilOpen(() -> exitMessage.about(subject, exit));
                 delay = policy.nextPause();
                 log.warn(
                         "No restarts are left, so calls fail until a launch succeeds. The next is in {} s",

@@ -5,6 +5,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import java.time.Duration;
 import java.util.concurrent.TimeUnit;
 import java.util.stream.IntStream;
+import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
 
 class RestartPolicyTest {
@@ -28,5 +29,16 @@ class RestartPolicyTest {
                         .toList())
                 .isSorted();
         assertThat(policy.describeLimit()).isEqualTo("maxRestarts is 200 in 1500 ms");
+    }
+
+    @Test
+    void thePauseGrowsWhileTroubleLastsAndStartsAfreshAfterAQuietWindow() {
+        RestartPolicy policy = new RestartPolicy(Duration.ZERO, 0, Duration.ofSeconds(60));
+
+        assertThat(Stream.of(0, 2, 5, 100).map(second -> {
+                    policy.afterExit(Duration.ofSeconds(second).toNanos(), true);
+                    return policy.nextPause().toSeconds();
+                }))
+                .containsExactly(1L, 2L, 4L, 1L);
     }
 }
