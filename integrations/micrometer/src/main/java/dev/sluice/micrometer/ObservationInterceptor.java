@@ -34,6 +34,13 @@ public final class ObservationInterceptor implements Interceptor {
         this.attributes = new Attributes(Objects.requireNonNull(name, "name"));
     }
 
+    /**
+     * Observes one request.
+     *
+     * @param request is passed on, with the trace context added if it leaves this program
+     * @param next the rest of the way
+     * @return the outcome of {@code next}, unchanged
+     */
     @Override
     public Mono<JsonNode> intercept(Request request, Function<Request, Mono<JsonNode>> next) {
         if (registry.isNoop()) {

@@ -13,12 +13,17 @@ import dev.sluice.bridge.McpBridge;
 import dev.sluice.testing.Jvm;
 import dev.sluice.transport.stdio.client.StdioClientTransport;
 import io.opentelemetry.sdk.trace.data.SpanData;
+import java.io.File;
 import java.net.URI;
 import java.net.http.HttpClient;
 import java.net.http.HttpRequest;
 import java.net.http.HttpResponse;
+import java.util.ArrayList;
 import java.util.List;
+import java.util.Map;
 import java.util.concurrent.CopyOnWriteArrayList;
+import java.util.stream.Collectors;
+import java.util.stream.Stream;
 import org.junit.jupiter.api.AfterAll;
 import org.junit.jupiter.api.BeforeAll;
 import org.junit.jupiter.api.Test;
@@ -47,7 +52,8 @@ class BridgeTest {
 
     @BeforeAll
     void start() throws Exception {
-        StdioClientTransport.Builder child = StdioClientTransport.builder(Jvm.command(TracedServer.class))
+        StdioClientTransport.Builder child = StdioClientTransport.builder(
+                        withoutSpring(Jvm.command(TracedServer.class)))
                 .closeOnShutdown(false)
                 .onStderrLine((pid, line) -> childLog.add(line));
         bridge = McpBridge.builder(child)
@@ -141,6 +147,18 @@ class BridgeTest {
         assertThat(telemetry.value("sluice_buffered_bytes", labels))
                 .as("what the session holds")
                 .isPositive();
+    }
+
+    /** A plain server has neither Spring nor the bridge, and this module must work there. */
+    private static List<String> withoutSpring(List<String> command) {
+        List<String> changed = new ArrayList<>(command);
+        int classPath = command.indexOf("-cp") + 1;
+        Map<Boolean, List<String>> jars = Stream.of(command.get(classPath).split(File.pathSeparator))
+                .collect(Collectors.partitioningBy(
+                        jar -> jar.contains("springframework") || jar.contains("webflux-bridge")));
+        assertThat(jars.get(true)).isNotEmpty();
+        changed.set(classPath, String.join(File.pathSeparator, jars.get(false)));
+        return changed;
     }
 
     private HttpResponse<String> initialize() throws Exception {
