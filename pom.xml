@@ -435,8 +435,15 @@
                 <excludes>
                   <exclude>*.internal</exclude>
                 </excludes>
+                <!-- A class of the old jar may implement an internal type that has since moved. -->
+                <ignoreMissingClassesByRegularExpressions>
+                  <ignoreMissingClassesByRegularExpression>dev\.sluice\..*\.internal\..*</ignoreMissingClassesByRegularExpression>
+                </ignoreMissingClassesByRegularExpressions>
                 <onlyModified>true</onlyModified>
-                <ignoreMissingOldVersion>true</ignoreMissingOldVersion>
+                <!-- A module that is newer than the baseline has no jar there. -->
+                <includeModules>
+                  <includeModule>${sluice.compared}</includeModule>
+                </includeModules>
                 <breakBuildOnBinaryIncompatibleModifications>true</breakBuildOnBinaryIncompatibleModifications>
                 <breakBuildOnSourceIncompatibleModifications>true</breakBuildOnSourceIncompatibleModifications>
               </parameter>
