@@ -6,6 +6,7 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.Arrays;
 import java.util.List;
+import java.util.Locale;
 
 /** Lists the threads, descriptors and processes that a test may have left. */
 public final class Resources {
@@ -37,6 +38,14 @@ public final class Resources {
         } catch (IOException noProc) {
             return ProcessHandle.of(pid).filter(ProcessHandle::isAlive).isPresent();
         }
+    }
+
+    /** Whether Windows gave this child to its parent for a console, so that no test has launched it. */
+    public static boolean isConsoleHost(ProcessHandle process) {
+        return process.info()
+                .command()
+                .filter(program -> program.toLowerCase(Locale.ROOT).endsWith("\\conhost.exe"))
+                .isPresent();
     }
 
     private static String target(File link) {

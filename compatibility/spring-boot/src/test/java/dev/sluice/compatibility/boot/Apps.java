@@ -1,6 +1,7 @@
 package dev.sluice.compatibility.boot;
 
 import dev.sluice.testing.NodePackages;
+import dev.sluice.testing.Resources;
 import io.modelcontextprotocol.client.McpSyncClient;
 import io.modelcontextprotocol.json.McpJsonMapper;
 import io.modelcontextprotocol.json.McpJsonMapperSupplier;
@@ -118,7 +119,7 @@ final class Apps implements BeforeEachCallback, AfterEachCallback {
     }
 
     static Stream<ProcessHandle> children() {
-        return ProcessHandle.current().children().filter(ProcessHandle::isAlive);
+        return ProcessHandle.current().children().filter(child -> child.isAlive() && !Resources.isConsoleHost(child));
     }
 
     @Override

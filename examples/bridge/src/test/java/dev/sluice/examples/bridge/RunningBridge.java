@@ -4,6 +4,7 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.sluice.testing.Jvm;
+import dev.sluice.testing.Resources;
 import java.io.IOException;
 import java.net.URI;
 import java.nio.file.Path;
@@ -26,7 +27,9 @@ record RunningBridge(Process process, URI url) implements AutoCloseable {
     }
 
     List<ProcessHandle> children() {
-        return process.descendants().toList();
+        return process.descendants()
+                .filter(child -> !Resources.isConsoleHost(child))
+                .toList();
     }
 
     @Override
