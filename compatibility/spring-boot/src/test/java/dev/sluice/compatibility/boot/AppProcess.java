@@ -96,8 +96,9 @@ final class AppProcess implements AutoCloseable {
         return Files.readString(out);
     }
 
+    /** The app writes it in the system's charset, which need not be UTF-8. */
     String stderr() throws IOException {
-        return Files.readString(err);
+        return new String(Files.readAllBytes(err), UTF_8);
     }
 
     /** Fails if a line of stdout is not JSON. */
