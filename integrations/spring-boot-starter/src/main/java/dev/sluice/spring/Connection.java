@@ -86,14 +86,15 @@ final class Connection implements McpClientTransport, ManagedServer {
 
     @Override
     public Mono<Void> restart() {
-        return Mono.defer(() -> hasHandshake()
+        return Mono.defer(() -> handshake().isAnswered()
                 ? latest().supervisor().restart()
                 : Mono.error(
                         new TransportException("The connection has not started yet, so it has no child to restart")));
     }
 
-    boolean hasHandshake() {
-        return latest().handshake().isAnswered();
+    /** The handshake of the latest launch. */
+    FirstHandshake handshake() {
+        return latest().handshake();
     }
 
     /** Ends a launch that did not come to serve. The result tells when its child is gone. */

@@ -60,19 +60,33 @@ final class ConnectionStart {
         }
     }
 
-    /** The SDK may give up before the connection's own timeout. It is then sent to wait for the same answer again. */
+    /**
+     * The SDK may give up before the connection's own timeout. It is then sent to wait for the same answer again. If
+     * the launch fails just between two waits, the SDK makes another, which must not start the time anew.
+     */
     private void handshake() {
-        boolean lastChance = false;
-        while (true) {
-            try {
-                initialize(client);
+        if (initializesInTime()) {
+            return;
+        }
+        FirstHandshake awaited = connection.handshake();
+        while (!awaited.isAnswered()) {
+            awaited.throwIfFailed();
+            if (initializesInTime()) {
                 return;
-            } catch (RuntimeException failure) {
-                if (lastChance || !(cause(failure) instanceof TimeoutException)) {
-                    throw failure;
-                }
-                lastChance = connection.hasHandshake();
             }
+        }
+        initialize(client);
+    }
+
+    private boolean initializesInTime() {
+        try {
+            initialize(client);
+            return true;
+        } catch (RuntimeException failure) {
+            if (cause(failure) instanceof TimeoutException) {
+                return false;
+            }
+            throw failure;
         }
     }
 

@@ -7,6 +7,7 @@ import io.modelcontextprotocol.spec.McpSchema.JSONRPCResponse;
 import java.util.Objects;
 import java.util.concurrent.atomic.AtomicReference;
 import org.jspecify.annotations.Nullable;
+import reactor.core.Exceptions;
 import reactor.core.publisher.Mono;
 import reactor.core.publisher.Sinks;
 
@@ -19,11 +20,12 @@ final class FirstHandshake {
     private final Sinks.One<JSONRPCResponse> response = Sinks.one();
     private final AtomicReference<@Nullable Object> sentId = new AtomicReference<>();
     private volatile boolean answered;
+    private volatile @Nullable Throwable failure;
 
     /** Gives the response to this request. Only the first request is sent, by subscribing to {@code sending}. */
     Mono<JSONRPCMessage> ask(JSONRPCRequest request, Mono<Void> sending) {
         if (sentId.compareAndSet(null, request.id())) {
-            sending.subscribe(null, response::tryEmitError);
+            sending.subscribe(null, this::fail);
         }
         return response.asMono()
                 .map(first ->
@@ -41,5 +43,18 @@ final class FirstHandshake {
 
     boolean isAnswered() {
         return answered;
+    }
+
+    /** A failure that came while no session was waiting is seen only here. */
+    void throwIfFailed() {
+        Throwable cause = failure;
+        if (cause != null) {
+            throw Exceptions.propagate(cause);
+        }
+    }
+
+    private void fail(Throwable cause) {
+        failure = cause;
+        response.tryEmitError(cause);
     }
 }

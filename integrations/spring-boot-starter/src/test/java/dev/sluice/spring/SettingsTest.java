@@ -100,6 +100,15 @@ class SettingsTest {
     }
 
     @Test
+    void sparesForUsersAreRefusedOnlyIfACustomizerMustSeeTheUser() {
+        String[] spares = {BRIDGE + "isolation", "principal", BRIDGE + "warm-children", "1"};
+
+        assertThatThrownBy(() -> build(List.of((name, principal, builder) -> {}), spares))
+                .hasMessageContaining("Set " + BRIDGE + "warm-children to 0");
+        assertThat(build(spares).bridge().servers()).containsOnlyKeys("files");
+    }
+
+    @Test
     void aConnectionWithNoCommandIsNamed() {
         assertThatThrownBy(() -> build("spring.ai.mcp.client.stdio.connections.git.args", "x"))
                 .hasMessageStartingWith("spring.ai.mcp.client.stdio.connections.git has no command");
@@ -129,9 +138,13 @@ class SettingsTest {
 
     /** Builds one connection and one bridge, both named files, with these further keys and values. */
     private static SluiceProperties build(String... more) {
+        return build(List.of(), more);
+    }
+
+    private static SluiceProperties build(List<SluiceBridgeCustomizer> customizers, String... more) {
         Map<String, Object> settings = new HashMap<>();
         settings.put("spring.ai.mcp.client.stdio.connections.files.command", "x");
-        settings.put(BRIDGE + "command", "x");
+        settings.put(BRIDGE + "command", "no-such-program");
         for (int i = 0; i < more.length; i += 2) {
             settings.put(more[i], more[i + 1]);
         }
@@ -143,7 +156,7 @@ class SettingsTest {
                 binder.bindOrCreate(McpStdioClientProperties.CONFIG_PREFIX, McpStdioClientProperties.class);
         Instruments none = new Instruments(new DefaultListableBeanFactory());
         new Connections(stdio, properties.client(), environment, List.of(), none).destroy();
-        Bridges bridges = new Bridges(new BridgeDefinitions(properties.bridge(), environment), List.of(), none);
+        Bridges bridges = new Bridges(new BridgeDefinitions(properties.bridge(), environment), customizers, none);
         bridges.serveConfigured();
         bridges.stop();
         return properties;

@@ -33,14 +33,19 @@ class InterceptorsIT {
     final Apps app = new Apps().onLoopback().connect("files", "ok").bridge("notes", "ok");
 
     @Test
-    void beansSteerTheCallsOfConnectionsAndBridgesInTheirOrder() {
-        app.start(Signatures.class);
+    void beansSteerTheCallsOfConnectionsAndBridgesInTheirOrderAlsoWithTheMetersOff() {
+        ApplicationContext context = app.with(
+                        "management.observations.enable.mcp=false", "management.metrics.enable.sluice=false")
+                .start(Signatures.class);
         Http.Session session = app.http().session("/mcp/notes");
 
         assertThat(app.call("files", "args", "")).isEqualTo(" inner outer OUTBOUND files");
         assertThat(session.call("args", "")).isEqualTo(" inner outer FORWARDED notes");
         assertThatThrownBy(() -> app.call("files", "die", "")).hasMessageContaining("Not allowed");
         assertThat(session.ask("die", "").at("/error/message").asString()).isEqualTo("Not allowed");
+        assertThat(context.getBean(MeterRegistry.class).getMeters())
+                .isNotEmpty()
+                .noneMatch(meter -> meter.getId().getName().matches("(mcp|sluice)\\..*"));
     }
 
     @Test

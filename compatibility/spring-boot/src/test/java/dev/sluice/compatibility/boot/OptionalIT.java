@@ -58,12 +58,14 @@ class OptionalIT {
         assertFailed(health, "alien", "Unsupported protocol version");
     }
 
+    /** The SDK gives up again and again here, so the timeout may well fall between two of its waits. */
     @Test
     void anOptionalServerThatStaysSilentIsGivenUpAtTheHandshakeTimeout() {
         app.connect("silent", "silent")
                 .with(
                         "sluice.client.connections.silent.optional=true",
                         "sluice.client.defaults.handshake-timeout=200ms")
+                .with("spring.ai.mcp.client.request-timeout=1ms")
                 .with("sluice.client.defaults.keep-trying=false")
                 .with(HealthIT.DETAILS)
                 .onLoopback()
