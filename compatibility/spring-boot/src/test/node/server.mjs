@@ -4,6 +4,7 @@ import { createInterface } from "node:readline";
 
 const [mode, ...args] = process.argv.slice(2);
 const send = (message) => process.stdout.write(JSON.stringify({ jsonrpc: "2.0", ...message }) + "\n");
+const freeze = (ms) => Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, ms);
 
 function die() {
   process.stderr.write("out of luck\n", () => process.exit(3));
@@ -21,7 +22,7 @@ const tools = {
   big: (length) => "x".repeat(Number(length)),
   level: () => level,
   complain: (text) => process.stderr.write(text + "\n"),
-  freeze: () => Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, 120_000),
+  freeze: () => freeze(120_000),
   add(name) {
     send({ method: "notifications/tools/list_changed" });
     return listed.push(name);
@@ -52,7 +53,6 @@ const methods = {
 };
 
 if (mode === "crash" || (process.env.NEEDS && !existsSync(process.env.NEEDS))) await die();
-if (mode === "slow") await new Promise((resume) => setTimeout(resume, 1000));
 if (mode === "stubborn") {
   process.on("SIGTERM", () => {});
   setTimeout(() => process.exit(), 120_000);
@@ -60,6 +60,7 @@ if (mode === "stubborn") {
 createInterface({ input: process.stdin }).on("line", async (line) => {
   const { id, method, params } = JSON.parse(line);
   if (id === undefined || mode === "silent") return;
+  if (mode === "slow" && method === "initialize") freeze(1500);
   if (mode === "refuse" || !methods[method]) send({ id, error: { code: -32601, message: "not today" } });
   else send({ id, result: await methods[method](params) });
 });

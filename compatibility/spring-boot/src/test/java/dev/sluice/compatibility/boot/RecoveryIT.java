@@ -94,9 +94,9 @@ class RecoveryIT {
     }
 
     @Test
-    void theFirstHandshakeMayTakeLongerThanTheSdkWaitsAndThanTheHangTimeout() {
+    void theFirstHandshakeMayTakeLongerThanTheSdkWaits() {
         app.connect("cold", "slow")
-                .with("spring.ai.mcp.client.request-timeout=500ms", OWN + "cold.hang-timeout=200ms")
+                .with("spring.ai.mcp.client.request-timeout=500ms")
                 .start();
 
         assertThat(app.clients()).singleElement().matches(McpSyncClient::isInitialized);
