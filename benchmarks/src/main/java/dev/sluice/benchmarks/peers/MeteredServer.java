@@ -25,7 +25,11 @@ public final class MeteredServer {
         PrometheusMeterRegistry meters = new PrometheusMeterRegistry(PrometheusConfig.DEFAULT);
         meters.config().meterFilter(SluiceMeters.durationBuckets());
         ObservationRegistry observations = ObservationRegistry.create();
-        observations.observationConfig().observationHandler(new DefaultMeterObservationHandler(meters));
+        // Spring Boot 4.2 leaves out the timer of running calls too.
+        observations
+                .observationConfig()
+                .observationHandler(new DefaultMeterObservationHandler(
+                        meters, DefaultMeterObservationHandler.IgnoredMeters.LONG_TASK_TIMER));
         new SluiceMeters(meters).watch("echo", transport);
         JsonRpcPeer.builder(transport)
                 .interceptor(new ObservationInterceptor(observations, "echo"))

@@ -30,7 +30,7 @@ public final class SdkStdio {
         StdioClientTransport.Builder builder = StdioClientTransport.builder(command)
                 .maxLineBytes(DEFAULT_MAX_LINE_BYTES)
                 .skipLongLines(true)
-                .logStderrLines();
+                .readableStderr(true);
 
         // The SDK mixes its own copies of HOME, PATH and a few more into getEnv(). Those are left to the builder's
         // environment mode, which may exclude them, and which passes them on byte for byte.

@@ -77,7 +77,7 @@ final class Command {
             settings.set("working-directory", P::workingDirectory, path -> child.workingDirectory(Path.of(path)));
         }
         if (settings.get(P::maxStderrLineBytes).isEmpty()) {
-            child.logStderrLines();
+            child.readableStderr(true);
         }
         settings.setBytes("max-stderr-line-bytes", P::maxStderrLineBytes, child::maxStderrLineBytes);
         settings.setBytes("max-line-bytes", P::maxLineBytes, child::maxLineBytes);

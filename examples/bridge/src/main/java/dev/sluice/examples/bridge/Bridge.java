@@ -80,7 +80,7 @@ public final class Bridge {
         arguments.environment().forEach(child::env);
         return child.maxLineBytes(arguments.maxLineBytes())
                 .skipLongLines(true)
-                .logStderrLines()
+                .readableStderr(true)
                 // The bridge closes its children itself, after their running calls.
                 .closeOnShutdown(false);
     }

@@ -41,7 +41,7 @@ public final class Client {
         }
         JsonNode arguments = parse(dashes == 2 ? args.get(1) : "{}");
         StdioClientTransport transport = StdioClientTransport.builder(args.subList(dashes + 1, args.size()))
-                .logStderrLines()
+                .readableStderr(true)
                 .maxLineBytes(16 << 20)
                 .skipLongLines(true)
                 .build();

@@ -66,7 +66,7 @@ public final class StdioClientTransport extends ForwardingTransport implements S
         private @Nullable Path workingDirectory;
         private Duration exitGrace = Duration.ofSeconds(2);
         private int maxStderrLineBytes = 80;
-        private boolean logsStderrLines;
+        private boolean readableStderr;
         private @Nullable BiConsumer<Long, String> stderrListener;
 
         private Builder(List<String> command) {
@@ -153,13 +153,13 @@ public final class StdioClientTransport extends ForwardingTransport implements S
         }
 
         /**
-         * Logs the child's stderr as {@link #onStderrLine} gives it, with the child's pid. Without this, each line is
-         * logged in ASCII and cut at {@link #maxStderrLineBytes}.
+         * Sets whether the log gets the child's stderr as {@link #onStderrLine} gives it, with the child's pid.
          *
+         * @param enabled false by default: each line is logged in ASCII and cut at {@link #maxStderrLineBytes}
          * @return this builder
          */
-        public Builder logStderrLines() {
-            logsStderrLines = true;
+        public Builder readableStderr(boolean enabled) {
+            readableStderr = enabled;
             return this;
         }
 
@@ -244,7 +244,7 @@ public final class StdioClientTransport extends ForwardingTransport implements S
 
         /** {@return a transport that launches the child when it is started} */
         public StdioClientTransport build() {
-            StderrOptions stderr = new StderrOptions(maxStderrLineBytes, logsStderrLines, stderrListener);
+            StderrOptions stderr = new StderrOptions(maxStderrLineBytes, readableStderr, stderrListener);
             Launch launch = new Launch(command, workingDirectory, environment);
             return new StdioClientTransport(
                     new Subprocess(options, launch, exitGrace, stderr, UnexpectedExitException::new));

@@ -33,7 +33,7 @@ class ReadableStderrTest extends ChildProcessCase {
     @Test
     void theLogGetsSuchLinesWithThePidInPlaceOfTheShortOnes() {
         StdioClientTransport transport =
-                start(sh("printf '%0100d\\n' 0 >&2; serve").logStderrLines());
+                start(sh("printf '%0100d\\n' 0 >&2; serve").readableStderr(true));
         long pid = transport.pid().orElseThrow();
 
         transport.close().block(PATIENCE);

@@ -75,6 +75,13 @@ class RecoveryTest extends ChildProcessCase {
     }
 
     @Test
+    void aSlowStartIsNoHang() {
+        JsonRpcPeer peer = connect("sleep 1; serve", builder -> builder.hangTimeout(SHORT));
+
+        assertThat(peer.request("initialize", null).block(PATIENCE)).isEmpty();
+    }
+
+    @Test
     void callsThatTimeOutOneAfterAnotherDoNotHideAHang() {
         JsonRpcPeer peer = connect("[ -e ran ] || { touch ran; linger; }; serve", builder -> builder.hangTimeout(HANG));
 

@@ -26,7 +26,7 @@ public record ChildFactory(
         StdioClientTransport.Builder children = StdioClientTransport.builder(command)
                 .maxLineBytes(maxLineBytes)
                 .skipLongLines(true)
-                .logStderrLines()
+                .readableStderr(true)
                 .logger(options.logger())
                 // The bridge closes its children itself, after their running calls.
                 .closeOnShutdown(false);

@@ -4,6 +4,7 @@ import dev.sluice.transport.JsonRpc.Kind;
 import dev.sluice.transport.TransportAlreadyClosedException;
 import dev.sluice.transport.TransportException;
 import dev.sluice.transport.internal.codec.Envelopes;
+import dev.sluice.transport.internal.concurrent.Deadline;
 import dev.sluice.transport.internal.concurrent.Threads;
 import dev.sluice.transport.internal.lifecycle.Owner;
 import dev.sluice.transport.stdio.client.SupervisableTransport;
@@ -160,8 +161,16 @@ final class Child implements HangWatch.Watched {
         }
         long silent = Math.min(now - lastMessage, now - owner.lastOutput().orElse(lastMessage));
         return owed.owingSince().stream()
-                .mapToObj(since -> Duration.ofNanos(Math.min(silent, now - since)))
+                .mapToObj(since -> Duration.ofNanos(Math.max(0, Math.min(silent, now - since) - nanosToStart())))
                 .findAny();
+    }
+
+    /** A child that is still starting, as behind a cold npx, gets handshakeTimeout if that is the longer one. */
+    private long nanosToStart() {
+        Duration hang = shared.recovery().hangTimeout();
+        return hang == null || !owed.owesHandshake()
+                ? 0
+                : Math.max(0, Deadline.nanos(shared.recovery().handshakeTimeout()) - Deadline.nanos(hang));
     }
 
     private Mono<Void> failed(JsonNode message, @Nullable Owed request, Throwable failure) {

@@ -61,6 +61,10 @@ final class OwedRequests {
         return owesSignOfLife;
     }
 
+    synchronized boolean owesHandshake() {
+        return owed.values().stream().anyMatch(request -> request.method().equals(Envelopes.INITIALIZE));
+    }
+
     synchronized @Nullable Owed find(@Nullable JsonNode id) {
         return owed.get(Envelopes.key(id));
     }
