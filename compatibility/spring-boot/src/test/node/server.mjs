@@ -52,6 +52,7 @@ const methods = {
   }),
 };
 
+if (process.env.GITHUB_TOKEN === "secret of expired") await die();
 if (mode === "crash" || (process.env.NEEDS && !existsSync(process.env.NEEDS))) await die();
 if (mode === "stubborn") {
   process.on("SIGTERM", () => {});
@@ -59,6 +60,7 @@ if (mode === "stubborn") {
 }
 createInterface({ input: process.stdin }).on("line", async (line) => {
   const { id, method, params } = JSON.parse(line);
+  if (mode === "brief" && method === "notifications/initialized") setTimeout(die, 300);
   if (id === undefined || mode === "silent") return;
   if (mode === "slow" && method === "initialize") freeze(1500);
   if (mode === "refuse" || !methods[method]) send({ id, error: { code: -32601, message: "not today" } });

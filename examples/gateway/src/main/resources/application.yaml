@@ -32,7 +32,7 @@ management:
         include: health, prometheus, sluice
   endpoint:
     health:
-      # The details name users and quote the children's stderr.
+      # The details name the servers, and count their children and sessions.
       show-details: when-authorized
       roles: SCOPE_operator
       probes:

@@ -30,7 +30,7 @@ public final class MeteredServer {
                 .observationConfig()
                 .observationHandler(new DefaultMeterObservationHandler(
                         meters, DefaultMeterObservationHandler.IgnoredMeters.LONG_TASK_TIMER));
-        new SluiceMeters(meters).watch("echo", transport);
+        new SluiceMeters(meters).watchTransport("echo", transport);
         JsonRpcPeer.builder(transport)
                 .interceptor(new ObservationInterceptor(observations, "echo"))
                 .onRequest("initialize", call -> Mono.just(JSON.objectNode().put("protocolVersion", "2025-11-25")))

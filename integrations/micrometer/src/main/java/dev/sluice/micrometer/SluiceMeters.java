@@ -66,7 +66,7 @@ public final class SluiceMeters {
      * @param transport not started yet, and not wrapped, or its children and restarts cannot be seen
      * @return stops the watch; the meters of a name are removed when all of its watches are stopped
      */
-    public Disposable watch(String name, Transport transport) {
+    public Disposable watchTransport(String name, Transport transport) {
         TransportReadings readings = new TransportReadings(Objects.requireNonNull(transport, "transport"));
         Watch watch = open(name, "transport", readings);
         Disposable listening = readings.listen(watch::retire);

@@ -39,7 +39,7 @@ class SluiceMetersTest {
         SupervisedTransport transport = SupervisedTransport.builder(
                         StdioClientTransport.builder(Jvm.command(Chatty.class))::build)
                 .build();
-        meters.watch("files", transport);
+        meters.watchTransport("files", transport);
         assertThat(telemetry.value("sluice_children")).isZero();
         transport.inbound().subscribe();
 
@@ -68,7 +68,7 @@ class SluiceMetersTest {
                 .stdout(Channels.newOutputStream(out.sink()))
                 .maxPendingBytes(1 << 20)
                 .build();
-        meters.watch("slow", transport);
+        meters.watchTransport("slow", transport);
         transport.start().block(PATIENCE);
         JsonNode large = json("{'method':'%s'}", "x".repeat(600_000));
 
@@ -135,7 +135,7 @@ class SluiceMetersTest {
                 .stdin(new ByteArrayInputStream("junk\n".repeat(lines).getBytes(UTF_8)))
                 .stdout(OutputStream.nullOutputStream())
                 .build();
-        meters.watch("weather", transport);
+        meters.watchTransport("weather", transport);
         transport.serve(Flux::ignoreElements).block(PATIENCE);
         return new WeakReference<>(transport);
     }

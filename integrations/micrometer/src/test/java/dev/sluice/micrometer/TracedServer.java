@@ -32,7 +32,7 @@ final class TracedServer {
         ObservationRegistry observations = telemetry.observations;
 
         Transport transport = StdioServerTransport.builder().build();
-        new SluiceMeters(prometheus).watch("weather", transport);
+        new SluiceMeters(prometheus).watchTransport("weather", transport);
         JsonRpcPeer peer = JsonRpcPeer.builder(transport)
                 .interceptor(new ObservationInterceptor(observations, "weather"))
                 .onRequest("initialize", call -> Mono.just(handshake()))

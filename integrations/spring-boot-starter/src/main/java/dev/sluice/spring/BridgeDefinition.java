@@ -62,10 +62,10 @@ final class BridgeDefinition {
                 : McpBridge.builder(principal -> customized(customizers, principal, health));
         applyOptions(bridge.logger(log));
         applyToolLists(bridge);
-        instruments.interceptors(name).forEach(bridge::interceptor);
         if (!customizers.isEmpty()) {
             checkNoSpareIsForAUser();
         }
+        instruments.interceptors(name).forEach(bridge::interceptor);
         boolean optional = settings.get(BridgeProperties::optional).orElse(false);
         McpBridge built = bridge.build();
         return new ManagedBridge(
@@ -86,10 +86,10 @@ final class BridgeDefinition {
         try {
             customizers.forEach(customizer -> customizer.customize(name, principal, child));
         } catch (RuntimeException refusal) {
-            health.setCustomizerFailed(true);
+            health.setLaunchWasCustom(true);
             throw refusal;
         }
-        health.setCustomizerFailed(false);
+        health.setLaunchWasCustom(principal.isPresent());
         return child.build();
     }
 

@@ -51,10 +51,9 @@ final class BridgeDefinitions {
                 .forEach((key, options) -> own.computeIfAbsent(
                                 nameOf(key, properties.servers()), first -> new ArrayList<>())
                         .add(new Layer<>(Use.BRIDGES.section(key), options)));
-        // Spring finds such a spelling only for a plain option of a server that the properties have under that name.
         own.keySet()
                 .forEach(name -> variables.refuseSplitName(
-                        Use.BRIDGES.optionsProperty, name, properties.servers().containsKey(name) ? "ENV_" : ""));
+                        Use.BRIDGES.optionsProperty, name, properties.servers().get(name)));
     }
 
     /** The bridges that the app starts with. */
@@ -123,7 +122,7 @@ final class BridgeDefinitions {
         return new Settings<>(own.getOrDefault(name, List.of()), defaults);
     }
 
-    /** A server's own variables go over those of the file, and those over the defaults. */
+    /** A server's own variables override those of the file, and those override the defaults. */
     private BridgeDefinition define(
             String name, Command command, Settings<BridgeProperties> settings, @Nullable ServerEntry entry) {
         Map<String, String> env = new LinkedHashMap<>();

@@ -15,7 +15,7 @@ final class BridgeHealth {
     static final Duration VERDICT_LIFETIME = Duration.ofSeconds(30);
 
     private final LongSupplier nanoTime;
-    private volatile boolean customizerFailed;
+    private volatile boolean launchWasCustom;
     private long judgedFailures = -1;
     private long judgedAt;
 
@@ -23,21 +23,31 @@ final class BridgeHealth {
         this.nanoTime = nanoTime;
     }
 
-    /** A launch that the app's own code stops, as for a user with no token, says nothing of the server. */
-    void setCustomizerFailed(boolean failed) {
-        customizerFailed = failed;
+    /**
+     * A launch that the app's code has stopped, or has shaped for one user, says nothing of the server. That user's
+     * token may be missing or wrong.
+     */
+    void setLaunchWasCustom(boolean custom) {
+        launchWasCustom = custom;
     }
 
     synchronized State judge(BridgeStatus status) {
-        if (has(status, BridgeStatus.State.RUNNING)) {
-            return State.RUNNING;
+        // This child is launched again with no request, so its verdict need not expire.
+        if (isCommonChild(status, BridgeStatus.State.FAILED)) {
+            return State.FAILED;
         }
-        if (!status.lastLaunchFailed() || customizerFailed) {
-            judgedFailures = -1;
-            return has(status, BridgeStatus.State.RESTARTING) ? State.RESTARTING : State.RUNNING;
+        if (cannotLaunch(status)) {
+            return isRecent(status) ? State.FAILED : State.RESTARTING;
         }
-        // A child that is restarting is launched again with no request, so its verdict stays fresh.
-        return isRecent(status) || has(status, BridgeStatus.State.RESTARTING) ? State.FAILED : State.RESTARTING;
+        judgedFailures = -1;
+        return isCommonChild(status, BridgeStatus.State.RESTARTING) ? State.RESTARTING : State.RUNNING;
+    }
+
+    /** Whether no child serves and the latest launch has failed, however long ago. */
+    boolean cannotLaunch(BridgeStatus status) {
+        return status.lastLaunchFailed()
+                && !launchWasCustom
+                && status.children().stream().noneMatch(child -> child.state() == BridgeStatus.State.RUNNING);
     }
 
     private boolean isRecent(BridgeStatus status) {
@@ -50,7 +60,9 @@ final class BridgeHealth {
         return nanoTime.getAsLong() - judgedAt < VERDICT_LIFETIME.toNanos();
     }
 
-    private static boolean has(BridgeStatus status, BridgeStatus.State state) {
-        return status.children().stream().anyMatch(child -> child.state() == state);
+    /** One user's child in trouble is that user's matter alone. */
+    private static boolean isCommonChild(BridgeStatus status, BridgeStatus.State state) {
+        return status.children().stream()
+                .anyMatch(child -> child.state() == state && child.principal().isEmpty());
     }
 }

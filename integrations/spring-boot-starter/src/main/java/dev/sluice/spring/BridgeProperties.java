@@ -16,7 +16,7 @@ import org.springframework.util.unit.DataSize;
  * @param path Where the endpoint is. By default, /mcp/ and then the server's name.
  * @param env Variables to add to a child's environment.
  * @param optional Whether the app stays healthy while the server cannot be launched.
- * @param fillArgs Whether a bare placeholder in the args of the mcpServers file is filled from Spring's environment.
+ * @param fillArgs Whether a placeholder with no env: prefix in the args of the mcpServers file is filled from Spring's environment.
  * @param environment Which of the app's environment variables a child gets.
  * @param passEnv Names of the app's environment variables that a child gets in any case.
  * @param workingDirectory Where a child runs. By default, where the app does.

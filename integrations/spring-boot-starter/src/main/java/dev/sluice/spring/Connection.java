@@ -28,7 +28,7 @@ import reactor.util.context.ContextView;
 final class Connection implements McpClientTransport, ManagedServer {
 
     /** How a connection behaves when its server cannot start. */
-    record Policy(boolean optional, boolean keepTrying, int maxRestarts, Duration handshakeTimeout) {}
+    record Policy(boolean optional, boolean keepTrying, Duration handshakeTimeout) {}
 
     private record Launch(SupervisedTransport supervisor, FirstHandshake handshake) {}
 
@@ -48,12 +48,12 @@ final class Connection implements McpClientTransport, ManagedServer {
             Instruments instruments) {
         this.name = name;
         this.policy = policy;
-        this.status = new ConnectionStatus(policy.maxRestarts());
+        this.status = new ConnectionStatus();
         this.transport = SluiceClientTransport.relaunching(
                 () -> {
                     SupervisedTransport fresh = supervisor.build();
                     status.watch(fresh);
-                    instruments.measurements().watch(name, fresh);
+                    instruments.measurements().watchTransport(name, fresh);
                     launch.set(new Launch(fresh, new FirstHandshake()));
                     return fresh;
                 },

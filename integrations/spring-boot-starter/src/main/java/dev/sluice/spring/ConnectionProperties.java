@@ -10,7 +10,7 @@ import org.springframework.util.unit.DataSize;
  * The options of one of Spring AI's stdio connections, or of all.
  *
  * @param optional Whether the app starts, and stays healthy, without the connection.
- * @param fillArgs Whether a bare placeholder in the args of the mcpServers file is filled from Spring's environment.
+ * @param fillArgs Whether a placeholder with no env: prefix in the args of the mcpServers file is filled from Spring's environment.
  * @param environment Which of the app's environment variables the child gets, besides the connection's own.
  * @param passEnv Names of the app's environment variables that the child gets in any case.
  * @param workingDirectory Where the child runs. By default, where the app does.

@@ -16,20 +16,14 @@ final class ConnectionStatus {
 
     private record Failure(String message, Instant time) {}
 
-    private final int maxRestarts;
     private State state = State.NEW;
     private @Nullable SupervisedTransport current;
     private int restarts;
-    private int exitsInARow;
     private @Nullable Failure lastFailure;
 
     // Exits and restarts are signalled on two threads, so either may be the first to name an exit.
     private @Nullable UnexpectedExit unrecovered;
     private @Nullable UnexpectedExit recoveredFrom;
-
-    ConnectionStatus(int maxRestarts) {
-        this.maxRestarts = maxRestarts;
-    }
 
     synchronized void watch(SupervisedTransport transport) {
         current = transport;
@@ -40,10 +34,13 @@ final class ConnectionStatus {
     }
 
     synchronized State state() {
-        if (state != State.RUNNING || unrecovered == null) {
+        if (state != State.RUNNING) {
             return state;
         }
-        return exitsInARow > maxRestarts ? State.FAILED : State.RESTARTING;
+        if (current != null && current.isOutOfRestarts()) {
+            return State.FAILED;
+        }
+        return unrecovered == null ? State.RUNNING : State.RESTARTING;
     }
 
     synchronized ManagedServer.Report report(boolean optional) {
@@ -89,7 +86,6 @@ final class ConnectionStatus {
             return;
         }
         if (fault instanceof UnexpectedExitException exit) {
-            exitsInARow = unrecovered == null ? 1 : exitsInARow + 1;
             unrecovered = exit.exit().equals(recoveredFrom) ? null : exit.exit();
         }
         // Many servers print a greeting to stdout, which costs nothing but a warning.

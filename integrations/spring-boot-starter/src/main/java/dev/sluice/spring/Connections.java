@@ -120,7 +120,6 @@ final class Connections implements ManagedServer.Source, DisposableBean {
         Connection.Policy policy = new Connection.Policy(
                 settings.get(ConnectionProperties::optional).orElse(false),
                 keepTrying,
-                maxRestarts,
                 settings.get(ConnectionProperties::handshakeTimeout).orElseGet(this::defaultHandshakeTimeout));
         return new Connection(name, policy, supervisor, mapper, instruments);
     }

@@ -2,6 +2,7 @@ package dev.sluice.spring;
 
 import dev.sluice.bridge.BridgeStatus;
 import dev.sluice.bridge.McpBridge;
+import dev.sluice.transport.TransportException;
 import java.util.LinkedHashMap;
 import java.util.Map;
 import reactor.core.Disposable;
@@ -17,6 +18,8 @@ import reactor.core.publisher.Mono;
 record ManagedBridge(
         String name, String path, McpBridge bridge, boolean optional, BridgeHealth health, Disposable meters)
         implements ManagedServer {
+
+    private static final String NO_LAUNCH = "The server could not be launched. The cause is in the bridge's log";
 
     /** It is optional, since its factory may fail on purpose, and no property could say so. */
     static ManagedBridge ofBean(String beanName, McpBridge bridge) {
@@ -36,6 +39,10 @@ record ManagedBridge(
         summary.put("children", status.children().size());
         summary.put("sessions", status.sessions().size());
         summary.put("restarts", status.restarts());
+        State state = bridge.isRunning() ? health.judge(status) : State.CLOSED;
+        if (state == State.FAILED) {
+            summary.put("lastFailure", NO_LAUNCH);
+        }
         Map<String, Object> more = new LinkedHashMap<>();
         if (!path.isEmpty()) {
             more.put("path", path);
@@ -47,12 +54,15 @@ record ManagedBridge(
                 "sessions",
                 status.sessions().stream().map(ManagedBridge::describe).toList());
         more.put("bufferedBytes", status.bufferedBytes());
-        return new Report(bridge.isRunning() ? health.judge(status) : State.CLOSED, optional, summary, more);
+        return new Report(state, optional, summary, more);
     }
 
     @Override
     public Mono<Void> restart() {
-        return bridge.restartChildren();
+        return bridge.restartChildren()
+                .then(Mono.defer(() -> health.cannotLaunch(bridge.status())
+                        ? Mono.error(new TransportException(NO_LAUNCH))
+                        : Mono.empty()));
     }
 
     private static Map<String, Object> describe(BridgeStatus.Child child) {

@@ -19,7 +19,7 @@ interface Measurements {
     }
 
     /** Measures a transport that has not been started, until it closes. */
-    default void watch(String name, Transport transport) {}
+    default void watchTransport(String name, Transport transport) {}
 
     /** Measures a bridge until the result is disposed. */
     default Disposable watchBridge(String name, Supplier<BridgeStatus> status) {

@@ -3,7 +3,6 @@ package dev.sluice.spring;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
-import java.util.Set;
 import java.util.function.Consumer;
 import java.util.function.Predicate;
 import java.util.regex.MatchResult;
@@ -12,7 +11,9 @@ import java.util.regex.Pattern;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
-import org.springframework.core.env.PropertyResolver;
+import org.springframework.boot.context.properties.source.ConfigurationPropertySources;
+import org.springframework.core.env.ConfigurableEnvironment;
+import org.springframework.core.env.SystemEnvironmentPropertySource;
 
 /**
  * Fills the placeholders of one server of the {@code mcpServers} file from Spring's environment, and warns of each that
@@ -34,10 +35,10 @@ final class Placeholders {
     /** Gemini fills this form. It could as well be a password. */
     private static final Pattern NO_BRACES = Pattern.compile("\\$[A-Z_][A-Z0-9_]*");
 
-    private final PropertyResolver properties;
+    private final ConfigurableEnvironment properties;
     private final String origin;
 
-    Placeholders(PropertyResolver properties, String origin) {
+    Placeholders(ConfigurableEnvironment properties, String origin) {
         this.properties = properties;
         this.origin = origin;
     }
@@ -63,13 +64,9 @@ final class Placeholders {
         return left.isEmpty() ? Optional.of(filled) : Optional.empty();
     }
 
-    /**
-     * Leaves what may be meant for the child, such as a shell: a bare name, and a name with a default if the child is
-     * given that variable.
-     */
-    String fillArgument(String where, String text, Set<String> childVariables, String fillArgsProperty) {
-        Predicate<MatchResult> isForTheApp = variable ->
-                variable.group(1) != null || (variable.group(3) != null && !childVariables.contains(variable.group(2)));
+    /** Fills only the form with {@code env:}. Any other may be meant for the child, such as a shell. */
+    String fillArgument(String where, String text, String fillArgsProperty) {
+        Predicate<MatchResult> isForTheApp = variable -> variable.group(1) != null;
         return replace(text, isForTheApp, left -> {
             Matcher variable = VARIABLE.matcher(left);
             String remedy = variable.matches() && !isForTheApp.test(variable)
@@ -100,12 +97,28 @@ final class Placeholders {
 
     /** Not {@code getProperty}, which fails on a value that looks like a placeholder, and quotes that value. */
     private @Nullable String lookUp(String name) {
+        String variable = variableThatWins(name);
+        if (variable != null) {
+            return variable;
+        }
         try {
             return properties.containsProperty(name) ? properties.resolvePlaceholders("${" + name + "}") : null;
         } catch (IllegalArgumentException quotesTheValue) {
             throw new SetupException(
                     origin + " needs the property " + name + ", whose value refers to itself", "Give it a value.");
         }
+    }
+
+    /** An environment variable is taken as it is, since a secret may hold what looks like a placeholder. */
+    private @Nullable String variableThatWins(String name) {
+        return properties.getPropertySources().stream()
+                // This one of Boot's only repeats the others.
+                .filter(source -> !ConfigurationPropertySources.isAttachedConfigurationPropertySource(source))
+                .filter(source -> source.containsProperty(name))
+                .findFirst()
+                .filter(SystemEnvironmentPropertySource.class::isInstance)
+                .map(source -> String.valueOf(source.getProperty(name)))
+                .orElse(null);
     }
 
     private static String remedy(String inside) {

@@ -12,7 +12,7 @@ import java.util.Set;
 import java.util.stream.Stream;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
-import org.springframework.core.env.PropertyResolver;
+import org.springframework.core.env.ConfigurableEnvironment;
 import tools.jackson.databind.JsonNode;
 
 /** One server of the {@code mcpServers} file. No message quotes a value, which may be a secret. */
@@ -40,7 +40,7 @@ final class ServerEntry {
     }
 
     /** Gives what to launch, or nothing for an entry that is disabled or remote. */
-    Optional<Command> command(PropertyResolver properties, boolean fillArgs) {
+    Optional<Command> command(ConfigurableEnvironment properties, boolean fillArgs) {
         if (flag("disabled", false) || !flag("enabled", true)) {
             log.info("{} is disabled, and is not launched", origin);
             return Optional.empty();
@@ -61,10 +61,7 @@ final class ServerEntry {
                     fillArgs
                             ? placeholders.fill(where, args.get(i))
                             : placeholders.fillArgument(
-                                    where,
-                                    args.get(i),
-                                    env.keySet(),
-                                    use.section(name).property("fill-args")));
+                                    where, args.get(i), use.section(name).property("fill-args")));
         }
         return Optional.of(
                 new Command(origin, argv, env, path("cwd", placeholders).orElse(null)));
@@ -91,7 +88,7 @@ final class ServerEntry {
         }
     }
 
-    /** As in VS Code, {@code env} goes over the {@code envFile}, and a null in it takes a variable away. */
+    /** As in VS Code, {@code env} overrides the {@code envFile}, and a null in it takes a variable away. */
     private Map<String, String> env(Placeholders placeholders) {
         if (server.hasNonNull("env") && !server.path("env").isObject()) {
             throw refusal("has an \"env\" that is not an object");

@@ -25,12 +25,13 @@ public interface SluiceBridges {
 
     /**
      * Serves a command, in place of any bridge of that name. New requests reach the new bridge at once. The old one
-     * finishes its running calls, and its sessions end. The properties, customizers and interceptors apply as to any
+     * has until its drain timeout to finish its running calls, and its sessions end. A call that waits for its
+     * client to answer a question cannot finish, since that answer reaches the new bridge. The properties, customizers and interceptors apply as to any
      * bridge.
      *
      * @param name the bridge's name; by default it is served at {@code /mcp/NAME}
      * @param command the program and its arguments, which no shell reads
-     * @param options go over the properties, with the keys that follow {@code sluice.bridge.servers.NAME.}, such as
+     * @param options override the properties, with the keys that follow {@code sluice.bridge.servers.NAME.}, such as
      *     {@code isolation} or {@code env.API_KEY}
      * @return completes when the children of the old bridge are gone. It fails with an {@link IllegalArgumentException}
      *     for a bad option or a path that is taken, and with an {@link IllegalStateException} if the app is stopping;
@@ -39,7 +40,7 @@ public interface SluiceBridges {
     Mono<Void> put(String name, List<String> command, Map<String, String> options);
 
     /**
-     * Stops serving a bridge, and lets it finish its running calls.
+     * Stops serving a bridge, and gives it until its drain timeout to finish its running calls.
      *
      * @param name the bridge's name
      * @return whether there was such a bridge, once its children are gone

@@ -4,7 +4,6 @@ import dev.sluice.micrometer.SluiceMeters;
 import io.micrometer.core.instrument.MeterRegistry;
 import io.micrometer.core.instrument.config.MeterFilter;
 import io.micrometer.observation.ObservationRegistry;
-import java.util.Optional;
 import org.springframework.beans.factory.ObjectProvider;
 import org.springframework.boot.autoconfigure.AutoConfiguration;
 import org.springframework.boot.autoconfigure.condition.ConditionalOnClass;
@@ -25,10 +24,7 @@ final class SluiceMetricsAutoConfiguration {
             ObjectProvider<ObservationRegistry> observations,
             ObjectProvider<SluiceMeters> ownMeters,
             ObjectProvider<MeterRegistry> registry) {
-        // A registry takes only one SluiceMeters, so an app's own bean is shared.
-        Optional<SluiceMeters> meters = Optional.ofNullable(ownMeters.getIfUnique())
-                .or(() -> Optional.ofNullable(registry.getIfUnique()).map(SluiceMeters::new));
-        return new MicrometerMeasurements(Optional.ofNullable(observations.getIfUnique()), meters);
+        return new MicrometerMeasurements(observations.getIfUnique(), registry.getIfUnique(), ownMeters.getIfUnique());
     }
 
     @Bean

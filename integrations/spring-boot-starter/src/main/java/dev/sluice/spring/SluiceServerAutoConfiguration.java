@@ -31,7 +31,7 @@ final class SluiceServerAutoConfiguration {
     SluiceServerTransportProvider sluiceServerTransport(ServerLifetime lifetime, ApplicationContext context) {
         String name = context.getEnvironment().getProperty("spring.ai.mcp.server.name", "mcp-server");
         Instruments instruments = new Instruments(context);
-        instruments.measurements().watch(name, lifetime.transport());
+        instruments.measurements().watchTransport(name, lifetime.transport());
         SluiceServerTransportProvider provider =
                 new SluiceServerTransportProvider(lifetime.transport(), SdkMappers.forServer(context));
         instruments.interceptors(name).forEach(provider::interceptor);

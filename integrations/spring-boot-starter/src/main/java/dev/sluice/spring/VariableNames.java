@@ -45,19 +45,30 @@ final class VariableNames {
      * Refuses a variable that writes the name {@code my-files} as {@code MY_FILES}, where Spring would drop it.
      *
      * @param map the property that the name is a key of
-     * @param keys what follows the name in the variables to refuse
+     * @param bound what Spring has bound under exactly this name, if anything
      */
-    void refuseSplitName(String map, String name, String keys) {
+    void refuseSplitName(String map, String name, @Nullable BridgeProperties bound) {
         String split = spell(map + "." + name) + "_";
         String joined = spell(map) + "_" + ServerNames.plain(name).toUpperCase(Locale.ROOT) + "_";
         for (String variable : appVariables) {
-            if (!split.equals(joined) && variable.startsWith(split + keys)) {
+            if (!split.equals(joined)
+                    && variable.startsWith(split)
+                    && !isBound(variable.substring(split.length()), bound)) {
                 throw new SetupException(
                         "The variable " + JsonFile.quote(variable) + " does not reach the server "
                                 + JsonFile.quote(name) + ", since Spring reads each underscore as a dot",
                         "Rename it to " + JsonFile.quote(joined + variable.substring(split.length())) + ".");
             }
         }
+    }
+
+    /** Spring looks for that spelling only of an option, or a key of {@code env}, that it knows from elsewhere. */
+    private static boolean isBound(String key, @Nullable BridgeProperties bound) {
+        if (bound == null || !key.startsWith("ENV_")) {
+            return bound != null;
+        }
+        Map<String, String> env = bound.env();
+        return env != null && env.keySet().stream().anyMatch(known -> key.equals("ENV_" + spell(known)));
     }
 
     private static String spell(String property) {

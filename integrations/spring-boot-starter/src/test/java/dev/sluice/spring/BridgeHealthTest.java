@@ -32,13 +32,21 @@ class BridgeHealthTest {
     }
 
     @Test
-    void aChildThatIsTriedAgainWithNoRequestStaysFailed() {
-        health.judge(status(true, 0, BridgeStatus.State.RESTARTING));
-        now.addAndGet(BridgeHealth.VERDICT_LIFETIME.toNanos());
-
-        assertThat(health.judge(status(true, 0, BridgeStatus.State.RESTARTING))).isEqualTo(State.FAILED);
+    void theSharedChildIsFailedForAsLongAsItHasNoRestartsLeft() {
         assertThat(health.judge(status(false, 0, BridgeStatus.State.RESTARTING)))
                 .isEqualTo(State.RESTARTING);
+        assertThat(health.judge(status(false, 0, BridgeStatus.State.FAILED))).isEqualTo(State.FAILED);
+        now.addAndGet(BridgeHealth.VERDICT_LIFETIME.toNanos());
+        assertThat(health.judge(status(false, 0, BridgeStatus.State.FAILED))).isEqualTo(State.FAILED);
+    }
+
+    @Test
+    void oneUsersChildWithNoRestartsLeftDoesNotCount() {
+        BridgeStatus.Child child = new BridgeStatus.Child(
+                "child", OptionalLong.empty(), BridgeStatus.State.FAILED, Optional.of("user"), 0, 0);
+
+        assertThat(health.judge(new BridgeStatus(List.of(child), List.of(), false, 0, 0, 0, Map.of())))
+                .isEqualTo(State.RUNNING);
     }
 
     @Test

@@ -18,12 +18,14 @@ import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
 import org.junit.jupiter.params.provider.ValueSource;
 import org.springframework.core.env.MapPropertySource;
-import org.springframework.core.env.MutablePropertySources;
-import org.springframework.core.env.PropertySourcesPropertyResolver;
+import org.springframework.core.env.StandardEnvironment;
+import org.springframework.core.env.SystemEnvironmentPropertySource;
 import org.springframework.core.io.ByteArrayResource;
 
 /** One server of the file, as editors write it. Single quotes stand for double ones. */
 class ServerEntryTest {
+
+    private static final Map<String, Object> VARIABLES = Map.of("PASSWORD", "ab${c:d}ef", "TOKEN", "overridden");
 
     @RegisterExtension
     final CapturedLog log = new CapturedLog();
@@ -73,6 +75,7 @@ class ServerEntryTest {
             a${EMPTY}${MISSING:-}b        | ab
             ${app.home}/${TOKEN}          | /srv/SECRET
             ${ODD}                        | a$1\\b${nowhere}
+            ${PASSWORD}                   | ab${c:d}ef
             cost $5 {and} $               | cost $5 {and} $
             """)
     void placeholdersAreFilledInTheCommandAndTheVariables(String written, String filled) {
@@ -99,7 +102,7 @@ class ServerEntryTest {
 
     @Test
     void aBarePlaceholderInTheArgumentsIsLeftForTheChildUnlessAPropertyAsks() {
-        String entry = "{'command': 'x', 'args': ['${TOKEN}', '${env:TOKEN}', '${MISSING:-other}']}";
+        String entry = "{'command': 'x', 'args': ['${TOKEN}', '${env:TOKEN}', '${env:MISSING:-other}']}";
 
         assertThat(read(entry, Use.BRIDGES, true).orElseThrow().argv())
                 .containsExactly("x", "SECRET", "SECRET", "other");
@@ -111,10 +114,10 @@ class ServerEntryTest {
     }
 
     @Test
-    void aDefaultInTheArgumentsIsLeftForAChildThatHasTheVariable() {
-        assertThat(command("'args': ['-c', 'serve ${PORT:-80}'], 'env': {'PORT': '81'}")
-                        .argv())
-                .containsExactly("x", "-c", "serve ${PORT:-80}");
+    void aPlaceholderWithADefaultInTheArgumentsIsLeftForTheChildToo() {
+        assertThat(command("'args': ['-c', 'serve ${TOKEN:-SECRET}']").argv())
+                .containsExactly("x", "-c", "serve ${TOKEN:-SECRET}");
+        assertOneWarning("${TOKEN...} in argument 2", "fill-args=true");
     }
 
     @Test
@@ -181,10 +184,9 @@ class ServerEntryTest {
     private Optional<Command> read(String entry, Use use, boolean fillArgs) {
         byte[] file =
                 ("{'mcpServers': {'files': " + entry + "}}").replace('\'', '"').getBytes(UTF_8);
-        MutablePropertySources sources = new MutablePropertySources();
-        sources.addFirst(new MapPropertySource("test", properties));
-        return ServersFile.read(new ByteArrayResource(file), use)
-                .get("files")
-                .command(new PropertySourcesPropertyResolver(sources), fillArgs);
+        StandardEnvironment environment = new StandardEnvironment();
+        environment.getPropertySources().addFirst(new SystemEnvironmentPropertySource("variables", VARIABLES));
+        environment.getPropertySources().addFirst(new MapPropertySource("test", properties));
+        return ServersFile.read(new ByteArrayResource(file), use).get("files").command(environment, fillArgs);
     }
 }

@@ -58,6 +58,8 @@ public record BridgeStatus(
         RUNNING,
         /** Its process has exited, and no new one is running yet. */
         RESTARTING,
+        /** Its restarts have run out. Its calls are refused, and a launch is still tried from time to time. */
+        FAILED,
         /** It takes no more calls, and its process is being ended. */
         CLOSING
     }

@@ -185,7 +185,7 @@ class RecoveryTest {
 
         assertThat(errorMessage(session.post(request(2, "pid", "{}")).refused(502, -32603)))
                 .contains("not running again yet");
-        assertThat(state()).isEqualTo(BridgeStatus.State.RESTARTING);
+        assertThat(state()).isEqualTo(BridgeStatus.State.FAILED);
         return session;
     }
 

@@ -6,6 +6,7 @@ import static org.awaitility.Awaitility.await;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.time.Duration;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.extension.RegisterExtension;
 import org.junit.jupiter.api.io.TempDir;
@@ -76,14 +77,32 @@ class ActuatorIT {
         assertThat(restart("bridges/other")).isEqualTo(404);
     }
 
+    @Test
+    void aSharedChildThatCannotComeBackFailsHealthAndItsRestart() throws IOException {
+        Path needed = Files.createFile(directory.resolve("needed"));
+        app.bridge("files", "ok", "isolation=shared", "env.NEEDS=" + needed)
+                .with("management.endpoints.web.exposure.include=health,sluice")
+                .start();
+        Http.Session session = app.http().session("/mcp/files");
+
+        Files.delete(needed);
+        session.ask("die", "");
+
+        awaitState("files", "FAILED");
+        assertThat(HealthIT.health(app).at("/details/bridge:files/lastFailure").asString())
+                .contains("the bridge's log");
+        assertThat(restart("bridges/files")).isEqualTo(503);
+    }
+
     private int restart(String server) {
         return app.http().postNothing("/actuator/sluice/" + server).statusCode();
     }
 
     private void awaitState(String bridge, String state) {
-        await().untilAsserted(() -> assertThat(HealthIT.health(app)
-                        .at("/details/bridge:" + bridge + "/state")
-                        .asString())
-                .isEqualTo(state));
+        await().atMost(Duration.ofMinutes(1))
+                .untilAsserted(() -> assertThat(HealthIT.health(app)
+                                .at("/details/bridge:" + bridge + "/state")
+                                .asString())
+                        .isEqualTo(state));
     }
 }

@@ -83,7 +83,8 @@ class BridgeIT {
     @Test
     void aVariableForAChildKeepsItsNameAndGoesOverAProperty() {
         app.bridge("x", "ok", "env.GITHUB_TOKEN=property")
-                .bridge("my-files", "ok")
+                .bridge("my-files", "ok", "env.STAGE_KEY=dev")
+                .withVariable("SLUICE_BRIDGE_SERVERS_MY_FILES_ENV_STAGE_KEY", "prod")
                 .withVariable("SLUICE_BRIDGE_SERVERS_X_ENV_GITHUB_TOKEN", "variable")
                 .withVariable("SLUICE_BRIDGE_SERVERS_X_ENV_http_proxy", "lower")
                 .withVariable("SLUICE_BRIDGE_SERVERS_X_ENV_NODE_ENV_2__B", "odd")
@@ -96,6 +97,7 @@ class BridgeIT {
                 .map(name -> x.call("env", name))
                 .containsExactly("variable", "unset", "lower", "odd", "common", "unset");
         assertThat(app.http().session("/mcp/my-files").call("env", "API_KEY")).isEqualTo("dashed");
+        assertThat(app.http().session("/mcp/my-files").call("env", "STAGE_KEY")).isEqualTo("prod");
         assertThat(status("/mcp/myfiles")).isEqualTo(404);
     }
 

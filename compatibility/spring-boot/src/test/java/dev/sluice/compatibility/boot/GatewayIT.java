@@ -75,6 +75,11 @@ class GatewayIT {
                 .isEqualTo(502);
         assertThat(HealthIT.health(app).path("status").asString()).isEqualTo("UP");
 
+        assertThat(http.post("/mcp/github", Messages.INITIALIZE, "User", "expired")
+                        .statusCode())
+                .isEqualTo(502);
+        assertThat(HealthIT.health(app).path("status").asString()).isEqualTo("UP");
+
         Http.Session first = http.session("/mcp/github", "User", "first");
         Http.Session second = http.session("/mcp/github", "User", "second");
         assertThat(Stream.of("GITHUB_TOKEN", "HOST", "APP_SECRET"))

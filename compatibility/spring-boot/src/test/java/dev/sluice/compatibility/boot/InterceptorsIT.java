@@ -89,8 +89,20 @@ class InterceptorsIT {
                         .value())
                 .isOne();
 
-        context.getBean(SluiceBridges.class).remove("notes").block();
-        assertThat(meters.find("sluice.sessions").gauges()).isEmpty();
+        SluiceBridges bridges = context.getBean(SluiceBridges.class);
+        bridges.put("notes", List.of("node"))
+                .then(bridges.put("files", List.of("node")))
+                .block();
+        assertThat(calls(meters, "server", "notes").count())
+                .as("after a replacement")
+                .isOne();
+
+        bridges.remove("notes").then(bridges.remove("files")).block();
+        assertThat(meters.getMeters())
+                .noneMatch(meter -> "notes".equals(meter.getId().getTag("sluice.name")));
+        assertThat(calls(meters, "client", "files").count())
+                .as("the connection's")
+                .isOne();
     }
 
     private static Timer calls(MeterRegistry meters, String side, String name) {

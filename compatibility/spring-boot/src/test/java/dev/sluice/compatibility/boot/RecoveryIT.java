@@ -82,6 +82,16 @@ class RecoveryIT {
     }
 
     @Test
+    void aChildThatStartsAndDiesAgainAndAgainMakesItsConnectionFail() {
+        app.connect("files", "brief")
+                .with(OWN + "files.max-restarts=1", OWN + "files.restart-window=1h", HealthIT.DETAILS)
+                .onLoopback()
+                .start();
+
+        awaitHealth("DOWN");
+    }
+
+    @Test
     void aHungChildIsReplacedByOneWithItsLogLevel() {
         app.connect("files", "ok").with(OWN + "files.hang-timeout=3s").start();
         app.clients().get(0).setLoggingLevel(LoggingLevel.ALERT);

@@ -44,7 +44,19 @@ record Accounts(@DefaultValue Map<String, User> users) {
                 throw new IllegalArgumentException("Set gateway.users." + name + ".key to " + MIN_KEY_CHARS
                         + " or more characters that no other user has");
             }
+            user.env()
+                    .forEach((server, variables) -> checkNames("gateway.users." + name + ".env." + server, variables));
         });
+    }
+
+    /** Spring turns the environment variable {@code ..._GITHUB_TOKEN} into {@code github.token}, which no child reads. */
+    private static void checkNames(String property, Map<String, String> variables) {
+        for (String name : variables.keySet()) {
+            if (name.matches("[a-z0-9.]+")) {
+                throw new IllegalArgumentException(property + " has the variable " + name
+                        + ", whose name has lost its capitals. Set it in a file, not in an environment variable");
+            }
+        }
     }
 
     /** The comparison takes the same time however much of a key is right. */

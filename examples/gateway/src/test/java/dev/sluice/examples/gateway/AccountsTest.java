@@ -27,6 +27,18 @@ class AccountsTest {
                 .hasMessageContaining("no other user has");
     }
 
+    @Test
+    void aNameThatSpringHasRespeltIsRefusedWithoutItsValue() {
+        for (String name : new String[] {"github.token", "token"}) {
+            Accounts.User user =
+                    new Accounts.User("a-key-that-is-long-enough", false, Map.of("echo", Map.of(name, "hunter2")));
+
+            assertThatThrownBy(() -> new Accounts(Map.of("me", user)))
+                    .hasMessageContainingAll("gateway.users.me.env.echo", name, "Set it in a file")
+                    .hasMessageNotContaining("hunter2");
+        }
+    }
+
     private static Accounts.User user(String key) {
         return new Accounts.User(key, false, Map.of());
     }

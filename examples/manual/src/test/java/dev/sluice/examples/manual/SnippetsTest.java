@@ -6,9 +6,9 @@ import static dev.sluice.transport.testkit.internal.Waits.failureOf;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 
-import dev.sluice.testing.Finished;
 import dev.sluice.examples.manual.Servers.Lines;
 import dev.sluice.examples.manual.Servers.Page;
+import dev.sluice.testing.Finished;
 import dev.sluice.testing.Jvm;
 import dev.sluice.transport.ForwardingTransport;
 import dev.sluice.transport.InMemoryTransport;

@@ -65,6 +65,15 @@ public final class SupervisedTransport extends ForwardingTransport {
     }
 
     /**
+     * Tells whether a transport that {@linkplain Builder#keepTrying keeps trying} refuses sends for now.
+     *
+     * @return true from when the restarts run out until a fresh child takes sends
+     */
+    public boolean isOutOfRestarts() {
+        return supervisor.isOutOfRestarts();
+    }
+
+    /**
      * Closes the child and launches a fresh one, at once. The requests that the old child leaves unanswered get an error
      * as after an exit. This restart does not count toward {@code maxRestarts}.
      *

@@ -38,11 +38,13 @@ class RecoveryTest extends ChildProcessCase {
 
         assertThat(failureOf(peer.request("ping", null)))
                 .hasMessageContainingAll("No restarts are left", "No database");
+        eventually(() -> assertThat(transport.isOutOfRestarts()).isTrue());
         assertThat(failureOf(peer.request("ping", null))).isNotSameAs(failureOf(peer.request("ping", null)));
         touch("up");
 
         eventually(() ->
                 assertThat(peer.request("ping", null).onErrorComplete().block()).isNotNull());
+        assertThat(transport.isOutOfRestarts()).isFalse();
     }
 
     @Test

@@ -183,9 +183,10 @@ public final class Child implements Server {
 
     BridgeStatus.Child status(boolean spare) {
         BridgeStatus.State serving = spare ? BridgeStatus.State.SPARE : BridgeStatus.State.RUNNING;
+        BridgeStatus.State down = process.isOutOfRestarts() ? BridgeStatus.State.FAILED : BridgeStatus.State.RESTARTING;
         BridgeStatus.State state = switch (hasEnded() ? Phase.ENDED : phase) {
             case STARTING -> BridgeStatus.State.STARTING;
-            case RUNNING -> process.isDown() ? BridgeStatus.State.RESTARTING : serving;
+            case RUNNING -> process.isDown() ? down : serving;
             case ENDED -> BridgeStatus.State.CLOSING;
         };
         return new BridgeStatus.Child(

@@ -65,6 +65,10 @@ final class ChildProcess {
         return downSince.isPresent();
     }
 
+    boolean isOutOfRestarts() {
+        return transport instanceof SupervisedTransport supervised && supervised.isOutOfRestarts();
+    }
+
     boolean hasBeenDownFor(Duration time) {
         OptionalLong since = downSince;
         return since.isPresent() && options.hasPassed(time, since.getAsLong());

@@ -44,6 +44,12 @@ final class Router {
         return held.bytes();
     }
 
+    boolean isInOutage() {
+        synchronized (held) {
+            return outage != null;
+        }
+    }
+
     /** Throws if the send is refused. */
     void send(JsonNode message, MonoSink<Void> send) {
         JsonNode id = message.get("id");

@@ -69,6 +69,10 @@ public final class Supervisor extends Endpoint {
         return child == null ? OptionalLong.empty() : child.transport().pid();
     }
 
+    public boolean isOutOfRestarts() {
+        return router.isInOutage();
+    }
+
     public Mono<Void> restart() {
         return Mono.create(caller -> {
             lifecycle.checkCanSend();
