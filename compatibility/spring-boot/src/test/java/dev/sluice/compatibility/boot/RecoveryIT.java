@@ -104,9 +104,9 @@ class RecoveryIT {
     }
 
     @Test
-    void theFirstHandshakeMayTakeLongerThanTheSdkWaits() {
+    void theFirstHandshakeMayTakeLongerThanTheSdkWaitsAndThanTheHangTimeout() {
         app.connect("cold", "slow")
-                .with("spring.ai.mcp.client.request-timeout=500ms")
+                .with("spring.ai.mcp.client.request-timeout=500ms", OWN + "cold.hang-timeout=200ms")
                 .start();
 
         assertThat(app.clients()).singleElement().matches(McpSyncClient::isInitialized);
