@@ -138,6 +138,8 @@
             <parameters>true</parameters>
             <compilerArgs>
               <arg>-Xlint:-requires-transitive-automatic</arg>
+              <!-- The default way to join strings generates classes at first use, which slows a server's start. -->
+              <arg>-XDstringConcat=inline</arg>
             </compilerArgs>
           </configuration>
           <executions>
@@ -306,6 +308,7 @@
                   <compilerArgs>
                     <!-- Reactor is an automatic module, and libraries' class files name absent annotations. -->
                     <arg>-Xlint:all,-processing,-classfile,-requires-automatic,-requires-transitive-automatic</arg>
+                    <arg>-XDstringConcat=inline</arg>
                     <arg>-XDcompilePolicy=simple</arg>
                     <arg>--should-stop=ifError=FLOW</arg>
                     <arg>-Xplugin:ErrorProne -XepExcludedPaths:.*/generated-sources/.* -Xep:NullAway:ERROR -XepOpt:NullAway:AnnotatedPackages=dev.sluice</arg>

@@ -37,13 +37,13 @@ public final class JsonRpcPeer {
 
     private final Transport transport;
     private final Duration requestTimeout;
-    private final Binding binding;
+    private final @Nullable ObjectMapper mapper;
     private final Dispatcher dispatcher;
 
     private JsonRpcPeer(Builder builder) {
         this.transport = builder.transport;
         this.requestTimeout = builder.requestTimeout;
-        this.binding = new Binding(builder.mapper);
+        this.mapper = builder.mapper;
         Routes routes = new Routes(
                 Map.copyOf(builder.requests),
                 builder.otherRequests,
@@ -122,6 +122,7 @@ public final class JsonRpcPeer {
      */
     public <R> Mono<R> request(String method, @Nullable Object params, Class<R> resultType) {
         Objects.requireNonNull(resultType, "resultType");
+        Binding binding = new Binding(mapper);
         return dispatcher.notOnReader(Mono.defer(() -> request(method, params == null ? null : binding.toTree(params)))
                 .mapNotNull(result -> binding.result(result, resultType)));
     }
@@ -266,7 +267,7 @@ public final class JsonRpcPeer {
             Objects.requireNonNull(paramsType, "paramsType");
             Objects.requireNonNull(handler, "handler");
             return add(requests, method, call -> {
-                Binding binding = call.peer().binding;
+                Binding binding = new Binding(call.peer().mapper);
                 return handler.apply(binding.params(call.params(), paramsType), call)
                         .map(binding::toTree);
             });

@@ -12,16 +12,19 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.sluice.transport.internal.lifecycle.Role;
 import dev.sluice.transport.testkit.internal.Recorder;
+import dev.sluice.transport.testkit.internal.Waits;
 import java.nio.charset.StandardCharsets;
 import java.time.Duration;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CopyOnWriteArrayList;
+import java.util.concurrent.CountDownLatch;
 import java.util.concurrent.TimeoutException;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
 import org.slf4j.event.Level;
+import reactor.core.publisher.Flux;
 import reactor.core.publisher.Mono;
 import reactor.test.scheduler.VirtualTimeScheduler;
 import tools.jackson.databind.JsonNode;
@@ -32,6 +35,7 @@ class ImperfectServerTest extends ScriptedTransport {
     private static final int LIMIT = 1000;
 
     private final List<String> handled = new CopyOnWriteArrayList<>();
+    private final CountDownLatch peerHasAReport = new CountDownLatch(1);
     private JsonRpcPeer peer;
 
     @Test
@@ -249,6 +253,9 @@ class ImperfectServerTest extends ScriptedTransport {
 
             write(line + "\n" + reply(2));
             resultOf(later);
+            if (!line.startsWith("{")) {
+                Waits.await(peerHasAReport);
+            }
             assertThat(call).isNotDone();
             time.advanceTimeBy(ENDLESS);
 
@@ -299,7 +306,7 @@ class ImperfectServerTest extends ScriptedTransport {
 
     private CompletableFuture<JsonNode> call() {
         if (peer == null) {
-            peer = JsonRpcPeer.builder(build(Role.CLIENT))
+            peer = JsonRpcPeer.builder(notingReports(build(Role.CLIENT)))
                     .requestTimeout(ENDLESS)
                     .onOtherRequest(call -> Mono.fromRunnable(() -> handled.add(call.method())))
                     .onOtherNotification(call -> Mono.fromRunnable(() -> handled.add(call.method())))
@@ -311,6 +318,17 @@ class ImperfectServerTest extends ScriptedTransport {
         CompletableFuture<JsonNode> call = peer.request("work", null).toFuture();
         eventually(() -> assertThat(out.messages()).hasSize(written + 1));
         return call;
+    }
+
+    /** A skipped line is reported on another thread, which virtual time would outrun. */
+    private Transport notingReports(Transport client) {
+        return new ForwardingTransport(client) {
+            @Override
+            public Flux<Throwable> errors() {
+                return super.errors()
+                        .concatMap(fault -> Mono.just(fault).doFinally(taken -> peerHasAReport.countDown()));
+            }
+        };
     }
 
     private void write(String line) {

@@ -46,7 +46,7 @@ public final class Watchdog {
 
     /** Ends the section, and returns false if another thread has ended it with this ticket already. */
     public boolean exit(long ticket) {
-        return count.compareAndSet(ticket, ticket + 1);
+        return isInside(ticket) && count.compareAndSet(ticket, ticket + 1);
     }
 
     public boolean isInside(long ticket) {

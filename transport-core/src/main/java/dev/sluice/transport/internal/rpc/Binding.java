@@ -37,25 +37,25 @@ public final class Binding {
         }
     };
 
-    /** The default mapper is made at its first use, since that takes time and most peers never need it. */
-    private final Supplier<ObjectMapper> mapper;
+    private final ObjectMapper mapper;
 
+    /** Make it only for a typed call: the default mapper is slow to load, and most peers never need it. */
     public Binding(@Nullable ObjectMapper given) {
-        this.mapper = given == null ? JsonMapper::shared : () -> given;
+        this.mapper = given == null ? JsonMapper.shared() : given;
     }
 
     public JsonNode toTree(Object value) {
-        return converting(() -> mapper.get().valueToTree(value));
+        return converting(() -> mapper.valueToTree(value));
     }
 
     public <R> @Nullable R result(JsonNode result, Class<R> type) {
-        return converting(() -> mapper.get().treeToValue(result, type));
+        return converting(() -> mapper.treeToValue(result, type));
     }
 
     /** Fails with -32602 for parameters that do not fit. A type that no parameters could fit is the handler's fault. */
     public <P> P params(JsonNode params, Class<P> type) {
         try {
-            return mapper.get().reader().withHandler(SKIP_META).treeToValue(params, type);
+            return mapper.reader().withHandler(SKIP_META).treeToValue(params, type);
         } catch (InvalidDefinitionException unusableType) {
             throw unusableType;
         } catch (JacksonException misfit) {

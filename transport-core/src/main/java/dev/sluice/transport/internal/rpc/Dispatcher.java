@@ -1,6 +1,5 @@
 package dev.sluice.transport.internal.rpc;
 
-import dev.sluice.transport.JsonRpc.Kind;
 import dev.sluice.transport.JsonRpcException;
 import dev.sluice.transport.JsonRpcPeer;
 import dev.sluice.transport.JsonRpcPeer.Call;
@@ -152,7 +151,8 @@ public final class Dispatcher extends BaseSubscriber<JsonNode> {
         if (client == null && (calls.anyWasMade() || (id != null && method != null))) {
             client = calls.anyWasMade();
         }
-        if (Envelopes.hasVersion(message) && Envelopes.kindOf(message) == Kind.RESPONSE && calls.answer(message)) {
+        boolean hasVersion = Envelopes.hasVersion(message);
+        if (hasVersion && Envelopes.isAbsent(method) && calls.answer(message)) {
             return;
         }
         if (Envelopes.isAbsent(method) && (message.has("result") || message.has("error"))) {
@@ -161,8 +161,7 @@ public final class Dispatcher extends BaseSubscriber<JsonNode> {
             return;
         }
         JsonNode params = message.get("params");
-        String problem =
-                Envelopes.hasVersion(message) ? problemWith(id, method, params) : "\"jsonrpc\" must be \"2.0\"";
+        String problem = hasVersion ? problemWith(id, method, params) : "\"jsonrpc\" must be \"2.0\"";
         if (problem != null || method == null) {
             reject(message, Envelopes.key(id) == null ? null : id, "Invalid request: " + problem);
         } else {

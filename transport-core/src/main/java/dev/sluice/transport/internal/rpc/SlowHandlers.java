@@ -24,7 +24,10 @@ final class SlowHandlers {
     }
 
     long enter(String handled) {
-        method = handled;
+        // Storing a new object in this old one on every call would keep the collector busy.
+        if (!method.equals(handled)) {
+            method = handled;
+        }
         return watchdog.enter();
     }
 
