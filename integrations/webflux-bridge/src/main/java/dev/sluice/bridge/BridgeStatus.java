@@ -19,8 +19,12 @@ import java.util.OptionalLong;
  * @param bufferedBytes how much of the bridge's budget for memory is in use
  * @param restarts how often a shared child has been replaced, after an exit or on request
  * @param skippedLines how many lines from children were no JSON-RPC message, or were too long
- * @param refusals how often the bridge has answered with an error of its own, by reason. The keys are a fixed set of
- *     words such as {@code max_children}, and each is always there
+ * @param refusals how often the bridge has answered with an error of its own, by reason. These keys are always there:
+ *     {@code bad_request}, {@code older_server}, {@code no_principal}, {@code address_not_allowed},
+ *     {@code no_such_session}, {@code max_body_bytes}, {@code max_sessions_per_principal}, {@code internal_error},
+ *     {@code launch_failed}, {@code max_buffered_bytes}, {@code max_children}, {@code max_open_requests},
+ *     {@code max_sessions}, {@code child_not_reading}, {@code no_thread}, {@code stopping}, {@code child_ended},
+ *     {@code bad_reply} and {@code request_timeout}
  */
 public record BridgeStatus(
         List<Child> children,

@@ -254,7 +254,8 @@ public final class McpBridge implements SmartLifecycle {
         /**
          * Sets how long a child may go unused before it is closed, with its session.
          *
-         * @param timeout 15 minutes by default; a request whose client waits is use, and a silent GET stream is not
+         * @param timeout 15 minutes by default. The timer rests while a client waits for a call. An open GET stream
+         *     does not reset it
          * @return this builder
          */
         public Builder idleTimeout(Duration timeout) {
@@ -459,6 +460,11 @@ public final class McpBridge implements SmartLifecycle {
 
         /** With a clock of its own, a test decides when time passes. */
         McpBridge build(LongSupplier nanoTime) {
+            if (!sharedChild && isolation != Isolation.SESSION) {
+                logger.warn(
+                        "sharedChild(false) only turns clients of 2026-07-28 away. Under {} sessions still share a child",
+                        isolation);
+            }
             List<Interceptor> chain = new ArrayList<>(interceptors);
             if (shownTools != null || !hiddenTools.isEmpty()) {
                 chain.add(new ToolFilter(shownTools, hiddenTools));

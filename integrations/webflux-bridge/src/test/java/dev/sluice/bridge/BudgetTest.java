@@ -138,6 +138,7 @@ class BudgetTest {
                 .map(cancel -> cancel.at("/params/requestId"))
                 .isSubsetOf(stalled);
         assertThat(test.log.lines()).anyMatch(line -> line.contains("maxBufferedBytes"));
+        test.pass(Duration.ofSeconds(1));
         child.say(result(readingId, text(3 * MIB)));
         assertThat(reading.next()).isEqualTo(result(1, text(3 * MIB)));
     }
@@ -150,14 +151,109 @@ class BudgetTest {
         List<Http> calls =
                 IntStream.range(1, 5).mapToObj(id -> session.call(id, "{}")).toList();
         for (int id = 1; id <= calls.size(); id++) {
-            test.pass(Duration.ofMillis(1));
+            test.pass(Duration.ofSeconds(1));
             session.child().say(result(id, large));
-            assertThat(calls.get(id - 1).status()).isEqualTo(200);
+            assertThat(calls.get(id - 1).header("Content-Length")).hasSize(7);
         }
 
         assertThat(held()).isLessThanOrEqualTo(3 * MIB);
         assertThat(calls.get(3).json()).isEqualTo(result(4, large));
         assertThatThrownBy(calls.get(0)::json).isInstanceOf(UncheckedIOException.class);
+    }
+
+    @Test
+    void aClientThatReadsItsResultIsNotCutForAnotherResult() {
+        test.start(options -> options.maxBufferedBytes(5 * MIB));
+        OpenSession session = test.openSession();
+        Http reading = session.call(1, "{}");
+        Http late = session.call(2, "{}");
+        session.child().say(result(1, text(3 * MIB)));
+        int length = Integer.parseInt(reading.header("Content-Length"));
+        test.awaitEventLoops();
+        test.pass(Duration.ofSeconds(10));
+        reading.read(3 * MIB / 2);
+
+        session.child().say(result(2, text(3 * MIB)));
+        assertThat(errorMessage(late.refused(200, -32603))).contains("maxBufferedBytes");
+        assertThat(reading.read(length - 3 * MIB / 2)).endsWith('}', '\n');
+    }
+
+    @Test
+    void whatTheHttpServerHasTakenForAStalledStreamIsCounted() {
+        test.start();
+        OpenSession session = test.openSession();
+        session.call(1, "{'_meta':{'progressToken':1}}");
+        session.child().say(progress(1, 2 * MIB));
+
+        // The HTTP server and the two sockets take 600 KiB or more, of which the sockets' part is not counted.
+        await().atMost(PATIENCE)
+                .during(Duration.ofMillis(200))
+                .untilAsserted(() -> assertThat(held()).isGreaterThan(2 * MIB - 480 * 1024));
+    }
+
+    @Test
+    void aMessageThatWaitsForAStreamIsCountedWithItsObjects() {
+        test.start();
+        OpenSession session = test.openSession();
+        JsonNode tiny = notification("n", "{}");
+        IntStream.range(0, 100).forEach(n -> session.child().say(tiny));
+
+        await().atMost(PATIENCE).until(() -> held() >= 100L * (tiny.toString().length() + 100));
+    }
+
+    @Test
+    void whatSessionsKeepLeavesRoomForRequestsAndAbandonedOnesGiveWay() {
+        ScriptedServer.playEachChild(test, Era.OLDER);
+        test.start(options -> options.isolation(Isolation.SHARED).maxBufferedBytes(MIB));
+        OpenSession bystander = test.join(null);
+        bystander.get();
+        JsonNode withIcon = request(0, "initialize", "{'clientInfo':" + text(60_000) + "}");
+        for (int i = 0; i < 4; i++) {
+            assertThat(test.post(withIcon).status()).isEqualTo(200);
+        }
+        assertThat(errorMessage(test.post(withIcon).refused(503, -32603))).contains("maxBufferedBytes");
+        assertThat(bystander.ask("prompts/list", text(100_000)).has("result")).isTrue();
+
+        test.pass(Duration.ofMinutes(1));
+        assertThat(test.post(withIcon).status()).isEqualTo(200);
+        assertThat(bystander.ask("prompts/list", "{}").has("result")).isTrue();
+    }
+
+    @Test
+    void childrenThatDoNotReadLeaveRoomForOneThatDoes() {
+        test.start(options -> options.maxBufferedBytes(4 * MIB));
+        OpenSession healthy = test.openSession();
+        List<OpenSession> stuck =
+                IntStream.range(0, 4).mapToObj(n -> test.openSession()).toList();
+        for (OpenSession session : stuck) {
+            session.child().reads = false;
+            for (int id = 1; id <= 6; id++) {
+                Http call = session.post(request(id, "tools/call", text(200_000)));
+                int sent = id;
+                await().atMost(PATIENCE).until(() -> session.child().ignored.get() == sent || call.hasAnswer());
+            }
+        }
+
+        assertThat(held()).isBetween((long) MIB, 2L * MIB);
+        healthy.call(1, text(200_000));
+    }
+
+    @ParameterizedTest
+    @EnumSource(names = {"SESSION", "SHARED"})
+    void aLongCancellationIsShortened(Isolation isolation) {
+        ScriptedServer.playEachChild(test, Era.OLDER);
+        test.start(options -> options.isolation(isolation));
+        OpenSession session = test.join(null);
+        FakeChild child = test.nextChild();
+        // A child that is shared gets no member of the client's own, however short the message is.
+        String reason = "x".repeat(isolation == Isolation.SESSION ? MIB : 300);
+        session.post(request(4, "tools/call", "{}"));
+        JsonNode id = child.receive("tools/call").get("id");
+
+        session.post(notification("notifications/cancelled", "{'requestId':4,'RequestID':77,'reason':'%s'}", reason));
+        assertThat(child.receive())
+                .isEqualTo(
+                        notification("notifications/cancelled", "{'requestId':%s,'reason':'%s'}", id, "x".repeat(200)));
     }
 
     @Test

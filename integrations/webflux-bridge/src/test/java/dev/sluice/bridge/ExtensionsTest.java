@@ -102,6 +102,21 @@ class ExtensionsTest {
         session.child().awaitClose();
     }
 
+    @ParameterizedTest
+    @CsvSource({"tasks/result, 0", "tasks/result, -32000", "tasks/get, -32602"})
+    void aTaskThatHasGivenItsResultOrIsUnknownKeepsNoChild(String method, int code) {
+        OpenSession session = test.openSession();
+        Http call = session.call(1, "{'task':{}}");
+        session.child().say(result(1, "{'task':{'taskId':'t','status':'working','ttl':null}}"));
+        call.json();
+
+        Http asked = session.post(Messages.request(2, method, "{'taskId':'t'}"));
+        JsonNode id = session.child().receive(method).get("id");
+        session.child().say(code == 0 ? result(id, "{}") : Messages.error(id, code));
+        asked.json();
+        test.passUntil(IDLE, session.child()::isClosed);
+    }
+
     @Test
     void aCursorThatRepeatsEndsTheListOfTools() {
         FakeChild child = test.openShared();

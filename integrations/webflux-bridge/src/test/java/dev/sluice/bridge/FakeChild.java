@@ -4,6 +4,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.sluice.transport.InMemoryTransport;
 import dev.sluice.transport.Transport;
+import dev.sluice.transport.TransportAlreadyClosedException;
 import dev.sluice.transport.stdio.client.SupervisableTransport;
 import dev.sluice.transport.stdio.client.UnexpectedExit;
 import java.security.Principal;
@@ -13,6 +14,7 @@ import java.util.OptionalInt;
 import java.util.concurrent.BlockingQueue;
 import java.util.concurrent.LinkedBlockingQueue;
 import java.util.concurrent.TimeUnit;
+import java.util.concurrent.atomic.AtomicInteger;
 import java.util.function.Consumer;
 import java.util.function.Function;
 import java.util.function.Predicate;
@@ -35,6 +37,11 @@ final class FakeChild implements SupervisableTransport {
     /** Returns true for a message that it has dealt with, and that the test is not to receive. */
     volatile Predicate<JsonNode> script = message -> false;
 
+    /** While this is false a send never completes, as with a full pipe. */
+    volatile boolean reads = true;
+
+    final AtomicInteger ignored = new AtomicInteger();
+
     private final BlockingQueue<JsonNode> received = new LinkedBlockingQueue<>();
     private final Transport client;
     private final Transport server;
@@ -45,8 +52,17 @@ final class FakeChild implements SupervisableTransport {
         var pair = InMemoryTransport.pair();
         client = pair.client();
         server = pair.server();
-        server.inbound().filter(message -> !script.test(message)).subscribe(received::add);
+        server.inbound().filter(message -> !isScripted(message)).subscribe(received::add);
         server.start().block();
+    }
+
+    /** The bridge may send a last request as a test ends, and be gone before the script has answered it. */
+    private boolean isScripted(JsonNode message) {
+        try {
+            return script.test(message);
+        } catch (TransportAlreadyClosedException bridgeHasLeft) {
+            return true;
+        }
     }
 
     static <T> T take(BlockingQueue<T> queue) {
@@ -117,7 +133,7 @@ final class FakeChild implements SupervisableTransport {
     @Override
     public Mono<Void> send(JsonNode envelope) {
         beforeSend.accept(envelope);
-        return client.send(envelope);
+        return reads ? client.send(envelope) : Mono.<Void>never().doOnSubscribe(send -> ignored.incrementAndGet());
     }
 
     @Override

@@ -152,7 +152,12 @@ public final class Http implements AutoCloseable {
         return line.toString(ISO_8859_1).strip();
     }
 
-    private byte[] read(int length) {
+    /** Whether a response has begun to arrive. */
+    public boolean hasAnswer() throws IOException {
+        return status != 0 || in.available() > 0;
+    }
+
+    public byte[] read(int length) {
         try {
             byte[] bytes = in.readNBytes(length);
             if (bytes.length < length) {

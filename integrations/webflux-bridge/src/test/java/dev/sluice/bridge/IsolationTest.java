@@ -153,5 +153,6 @@ class IsolationTest {
         test.join("ann");
         test.join("bob");
         assertThat(test.launched).hasSize(1);
+        assertThat(test.log.lines()).anyMatch(line -> line.contains("sessions still share a child"));
     }
 }

@@ -14,6 +14,7 @@ import static org.awaitility.Awaitility.await;
 
 import dev.sluice.bridge.ScriptedServer.Era;
 import dev.sluice.bridge.TestBridge.OpenSession;
+import java.time.Duration;
 import java.util.concurrent.BlockingQueue;
 import java.util.concurrent.CompletableFuture;
 import java.util.stream.IntStream;
@@ -120,6 +121,28 @@ class OlderClientTest {
         session.post(result(id, "{'roots':['of ann']}"));
         assertThat(child.receive().at("/params/inputResponses/r/roots/0").asString())
                 .isEqualTo("of ann");
+    }
+
+    @Test
+    void aCallWhoseQuestionCannotReachTheClientFailsAtOnce() {
+        open(Isolation.SHARED);
+        Http call = test.post(
+                request(5, "tools/call", "{}"), SESSION, session.id(), USER, "ann", "Accept", "application/json");
+        child.answer("tools/call", ASKS_ROOTS);
+
+        assertThat(errorMessage(call.refused(200, -32603))).contains("no stream open");
+    }
+
+    @Test
+    void aQuestionThatIsLeftUnansweredEndsWithTheRequestTimeout() {
+        ScriptedServer.playEachChild(test, Era.NEWER);
+        test.start(options -> options.requestTimeout(Duration.ofMillis(100)));
+        Http call = test.join(null).post(request(5, "tools/call", "{}"));
+        test.nextChild().answer("tools/call", ASKS_ROOTS);
+
+        assertThat(call.next().path("method").asString()).isEqualTo("roots/list");
+        assertThat(call.next().path("method").asString()).isEqualTo("notifications/cancelled");
+        assertThat(errorMessage(call.next())).contains("requestTimeout");
     }
 
     @Test

@@ -101,6 +101,13 @@ class OlderServerTest {
     }
 
     @Test
+    void anOlderClientGetsTheOlderServersOwnCode() {
+        Http read = test.join(null).post(Messages.request(1, "resources/read", "{'uri':'x:a'}"));
+        child.say(error(child.receive().get("id"), -32002));
+        read.refused(200, -32002);
+    }
+
+    @Test
     void aMissingResourceGetsTheNewerCode() {
         Http read = ask("resources/read", "{'uri':'x:a'}");
         child.say(error(child.receive().get("id"), -32002));

@@ -92,7 +92,7 @@ class SessionStreamsTest {
 
     @Test
     void aRequestThatFindsTheBacklogFullIsAnsweredWithAnError() {
-        test.start(options -> options.maxStreamBufferBytes(1000));
+        test.start(options -> options.maxStreamBufferBytes(1300));
         OpenSession session = test.openSession();
         session.child().say(log("x".repeat(380)));
         session.child().say(request(4, "roots/list", "{}"));

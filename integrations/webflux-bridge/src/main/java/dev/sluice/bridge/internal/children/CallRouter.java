@@ -1,10 +1,12 @@
 package dev.sluice.bridge.internal.children;
 
+import dev.sluice.bridge.internal.limits.Budget;
 import dev.sluice.bridge.internal.limits.Facilities;
 import dev.sluice.bridge.internal.protocol.Envelopes;
 import dev.sluice.bridge.internal.protocol.Mcp;
 import dev.sluice.bridge.internal.protocol.Refusal;
 import dev.sluice.bridge.internal.protocol.Refusal.Reason;
+import dev.sluice.transport.JsonLines;
 import dev.sluice.transport.JsonRpc;
 import java.time.Duration;
 import java.util.function.Consumer;
@@ -15,6 +17,8 @@ import tools.jackson.databind.node.ObjectNode;
 
 /** Sends requests to one child, gives what it writes to the call that it belongs to, and ends each call once. */
 final class CallRouter {
+
+    private static final int MAX_REASON_CHARS = 200;
 
     private final OpenCalls calls;
     private final ChildInput input;
@@ -96,7 +100,7 @@ final class CallRouter {
         } else if (substitute != null) {
             fail(call, substitute);
         } else {
-            tasks.readResult(call.method, response.path("result"));
+            tasks.readResponse(call, response);
             succeed(call, call.restoreResponse(response));
         }
     }
@@ -172,10 +176,33 @@ final class CallRouter {
         }
         // The protocol does not let a client cancel initialize.
         if (!call.method.equals(Mcp.INITIALIZE)) {
-            ObjectNode naming = Envelopes.shallowCopy(params).set("requestId", call.childId);
-            input.writeAndForget(Envelopes.notification(Mcp.CANCELLED, naming));
+            input.writeAndForget(cancellation(call, params));
         }
         return true;
+    }
+
+    /**
+     * A cancellation is sent past all limits, so it must be short. A child that is shared gets no other member of the
+     * client's, since it might take "RequestID" for the id of somebody else's call.
+     */
+    private JsonNode cancellation(OpenCall call, JsonNode params) {
+        if (calls.keepsIds()) {
+            JsonNode whole = Envelopes.notification(
+                    Mcp.CANCELLED, Envelopes.shallowCopy(params).set("requestId", call.childId));
+            int limit = Math.min(Budget.SMALL_BYTES, facilities.options().maxBodyBytes());
+            if (JsonLines.encode(whole).remaining() <= limit) {
+                return whole;
+            }
+        }
+        ObjectNode brief = Envelopes.object().set("requestId", call.childId);
+        int[] reason = Mcp.text(params.path("reason"))
+                .codePoints()
+                .limit(MAX_REASON_CHARS)
+                .toArray();
+        if (reason.length > 0) {
+            brief.put("reason", new String(reason, 0, reason.length));
+        }
+        return Envelopes.notification(Mcp.CANCELLED, brief);
     }
 
     private void succeed(OpenCall call, JsonNode response) {

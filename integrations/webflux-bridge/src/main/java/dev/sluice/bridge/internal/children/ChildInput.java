@@ -31,7 +31,7 @@ final class ChildInput {
         this.transport = process.transport();
         this.facilities = facilities;
         this.options = facilities.options();
-        this.waiting = facilities.budget().lease();
+        this.waiting = facilities.budget().lease(Budget.Use.CHILD_INPUT);
     }
 
     /** Sends the message. Exactly one of the two callbacks runs, perhaps before this returns. */
@@ -78,11 +78,15 @@ final class ChildInput {
                 && JsonLines.encode(message.json()).remaining() > options.maxBodyBytes();
     }
 
-    /** One child that has stopped reading must leave room for the clients of the others. */
+    /**
+     * Children that have stopped reading must leave room for the clients of the others. So their shares are of one total,
+     * and a child that keeps up is exempt.
+     */
     private boolean takesTooMuchOfTheBudget(int bytes) {
         long held = waiting.held();
         long share = options.maxBufferedBytes() / (bytes <= Budget.SMALL_BYTES ? 2 : 3);
-        return held > 0 && held + bytes > share;
+        boolean keepsUp = held == 0 || held + bytes <= Budget.SMALL_BYTES;
+        return !keepsUp && facilities.budget().usedFor(Budget.Use.CHILD_INPUT) + bytes > share;
     }
 
     private Refusal refusalFor(Throwable failure) {

@@ -2,6 +2,7 @@ package dev.sluice.bridge.internal.children;
 
 import dev.sluice.bridge.internal.limits.Options;
 import dev.sluice.bridge.internal.protocol.Mcp;
+import dev.sluice.transport.JsonRpcException;
 import java.time.Duration;
 import java.util.LinkedHashMap;
 import java.util.Map;
@@ -29,8 +30,13 @@ final class LiveTasks {
         this.options = options;
     }
 
-    void readResult(String method, JsonNode result) {
-        if (method.startsWith("tasks/") || Mcp.isNewTask(result)) {
+    void readResponse(OpenCall call, JsonNode response) {
+        JsonNode result = response.path("result");
+        // Only a task that has ended has a result, and this error says that the child does not know the task.
+        if (call.method.equals("tasks/result")
+                || (call.method.equals("tasks/get") && Mcp.errorCode(response) == JsonRpcException.INVALID_PARAMS)) {
+            update(call.taskId, 0);
+        } else if (call.method.startsWith("tasks/") || Mcp.isNewTask(result)) {
             read(result);
         } else {
             read(result.path("task"));

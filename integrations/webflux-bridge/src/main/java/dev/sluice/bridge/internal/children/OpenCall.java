@@ -11,6 +11,10 @@ final class OpenCall {
     final String method;
     final boolean own;
     final Caller caller;
+
+    /** The task that the request is about. It is empty for none, and for an id that is too long to keep. */
+    final String taskId;
+
     final JsonNode callerId;
     final JsonNode childId;
 
@@ -31,6 +35,8 @@ final class OpenCall {
         this.method = request.method();
         this.own = request.isOwn();
         this.caller = caller;
+        String task = method.startsWith("tasks/") ? Mcp.text(request.params().path("taskId")) : "";
+        this.taskId = task.length() <= OpenCalls.MAX_KEPT_CHARS ? task : "";
         this.callerId = request.id();
         this.callerToken = Mcp.meta(request.json()).path(Mcp.PROGRESS_TOKEN);
         this.childId = childId;

@@ -29,7 +29,7 @@ final class OpenCalls {
     private static final long MAX_SAFE_INTEGER = (1L << 53) - 1;
 
     private static final int MAX_RETIRED = 1000;
-    private static final int MAX_KEPT_CHARS = 1000;
+    static final int MAX_KEPT_CHARS = 1000;
 
     private final Options options;
 
@@ -50,6 +50,10 @@ final class OpenCalls {
 
     synchronized void keepIds(boolean keep) {
         keepsIds = keep;
+    }
+
+    synchronized boolean keepsIds() {
+        return keepsIds;
     }
 
     /** Adds a call, or throws a {@link Refusal}. */

@@ -12,36 +12,36 @@ import org.jspecify.annotations.Nullable;
  */
 final class Chunks {
 
-    /** HTTP servers prefetch by count (Reactor Netty about 100 chunks), so only small chunks bound what they hold. */
+    /** HTTP servers prefetch by count (Reactor Netty about 128 chunks), so only small chunks bound what they hold. */
     private static final int CHUNK_BYTES = 4 * 1024;
 
-    private final Deque<Chunk> chunks = new ArrayDeque<>(2);
+    static final int PREFETCHED_BYTES = 128 * CHUNK_BYTES;
+
+    private final Deque<ByteBuffer> chunks = new ArrayDeque<>(2);
     private long bytes;
 
-    private record Chunk(ByteBuffer buffer, long since) {}
-
     /** Copies the parts in, without changing their positions. */
-    void append(long now, ByteBuffer... parts) {
+    void append(ByteBuffer... parts) {
         long total = 0;
         for (ByteBuffer part : parts) {
             total += part.remaining();
         }
         if (chunks.isEmpty()) {
-            chunks.add(new Chunk(ByteBuffer.allocate((int) Math.min(total, CHUNK_BYTES)), now));
+            chunks.add(ByteBuffer.allocate((int) Math.min(total, CHUNK_BYTES)));
         }
         for (ByteBuffer part : parts) {
-            append(part, now);
+            appendPart(part);
         }
     }
 
     @Nullable
     ByteBuffer poll() {
-        Chunk first = chunks.poll();
+        ByteBuffer first = chunks.poll();
         if (first == null) {
             return null;
         }
-        bytes -= first.buffer().position();
-        return first.buffer().flip();
+        bytes -= first.position();
+        return first.flip();
     }
 
     boolean isEmpty() {
@@ -52,22 +52,17 @@ final class Chunks {
         return bytes;
     }
 
-    /** When the first waiting byte was appended. The queue must not be empty. */
-    long oldestSince() {
-        return chunks.getFirst().since();
-    }
-
     void clear() {
         chunks.clear();
         bytes = 0;
     }
 
-    private void append(ByteBuffer part, long now) {
+    private void appendPart(ByteBuffer part) {
         for (int at = part.position(); at < part.limit(); ) {
-            if (!chunks.getLast().buffer().hasRemaining()) {
-                chunks.add(new Chunk(ByteBuffer.allocate(CHUNK_BYTES), now));
+            if (!chunks.getLast().hasRemaining()) {
+                chunks.add(ByteBuffer.allocate(CHUNK_BYTES));
             }
-            ByteBuffer last = chunks.getLast().buffer();
+            ByteBuffer last = chunks.getLast();
             int length = Math.min(last.remaining(), part.limit() - at);
             last.put(last.position(), part, at, length).position(last.position() + length);
             at += length;

@@ -34,6 +34,8 @@ final class EventStream implements Budget.Backlog {
     private final Chunks waiting = new Chunks();
     private State state = State.OPEN;
     private long lastTaken;
+    private long takenBytes;
+    private long countedPrefetch;
 
     private enum State {
         OPEN,
@@ -130,7 +132,7 @@ final class EventStream implements Budget.Backlog {
 
     @Override
     public synchronized long waitingSince() {
-        return waiting.isEmpty() ? options.now() : waiting.oldestSince();
+        return waiting.isEmpty() ? options.now() : lastTaken;
     }
 
     @Override
@@ -148,7 +150,7 @@ final class EventStream implements Budget.Backlog {
         long before = waiting.bytes();
         long now = options.now();
         lastTaken = waiting.isEmpty() ? now : lastTaken;
-        waiting.append(now, parts);
+        waiting.append(parts);
         lease.add(waiting.bytes() - before);
     }
 
@@ -173,6 +175,7 @@ final class EventStream implements Budget.Backlog {
         while (sink.requestedFromDownstream() > 0 && (chunk = nextChunk()) != null) {
             sink.next(chunk);
         }
+        countPrefetch();
         State reached = stateIfEmpty();
         if (reached == State.ENDING) {
             sink.complete();
@@ -193,8 +196,18 @@ final class EventStream implements Budget.Backlog {
         if (chunk != null) {
             lease.add(-chunk.remaining());
             lastTaken = options.now();
+            takenBytes += chunk.remaining();
         }
         return chunk;
+    }
+
+    /** Bytes wait here only while the HTTP server asks for none, and then it holds all that it has prefetched. */
+    private synchronized void countPrefetch() {
+        long held = waiting.isEmpty() ? 0 : Math.min(takenBytes, Chunks.PREFETCHED_BYTES);
+        if (held != countedPrefetch) {
+            lease.add(held - countedPrefetch);
+            countedPrefetch = held;
+        }
     }
 
     private static ByteBuffer ascii(String text) {

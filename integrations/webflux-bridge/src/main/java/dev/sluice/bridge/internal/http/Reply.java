@@ -109,7 +109,11 @@ final class Reply {
         }
         // Encoded first, so that the caller can still answer with an error if that fails.
         ByteBuffer line = JsonLines.encode(message);
-        if (closeIfHeld()) {
+        if (!facilities.budget().admitResult(line.remaining())) {
+            // The tool has run, so the status must not invite another try.
+            String why = "The bridge has no room for this result while other clients read theirs (maxBufferedBytes)";
+            refuse(new Refusal(Refusal.Reason.MAX_BUFFERED_BYTES, 200, why), message.path("id"));
+        } else if (closeIfHeld()) {
             response.tryEmitValue(responses.json(head.before(message), line));
         } else {
             endStream(line);
@@ -122,7 +126,7 @@ final class Reply {
             response.tryEmitValue(responses.refuse(refusal, id));
         } else if (open) {
             facilities.counters().count(refusal);
-            finish(refusal.toResponse(id));
+            endStream(JsonLines.encode(refusal.toResponse(id)));
         }
     }
 

@@ -22,6 +22,9 @@ import tools.jackson.databind.JsonNode;
 /** Writes response bodies as bytes, so that the app's codecs and their settings cannot alter a message. */
 final class Responses {
 
+    /** The HTTP server asks for pieces as the client reads, so small ones show whether it does. */
+    private static final int PIECE_BYTES = 4 * 1024;
+
     private static final String RETRY_AFTER_SECONDS = "5";
     private static final boolean ON_REACTOR_NETTY =
             ClassUtils.isPresent("reactor.netty.Connection", Responses.class.getClassLoader());
@@ -60,10 +63,9 @@ final class Responses {
             int length = body.remaining();
             response.getHeaders().set(HttpHeaders.CONTENT_TYPE, MediaType.APPLICATION_JSON_VALUE);
             response.getHeaders().setContentLength(length);
-            DataBuffer buffer = response.bufferFactory().wrap(body);
             return length <= Budget.SMALL_BYTES
-                    ? response.writeWith(Mono.just(buffer))
-                    : new LargeBody(response).write(buffer);
+                    ? response.writeWith(Mono.just(response.bufferFactory().wrap(body)))
+                    : new LargeBody(response).write(body);
         });
     }
 
@@ -86,7 +88,7 @@ final class Responses {
     private final class LargeBody implements Budget.Backlog {
 
         private final ServerHttpResponse response;
-        private final long since = facilities.options().now();
+        private volatile long lastTaken = facilities.options().now();
         private final Budget.Lease lease = facilities.budget().lease(this);
         private final Sinks.Empty<Void> cut = Sinks.empty();
 
@@ -94,21 +96,24 @@ final class Responses {
             this.response = response;
         }
 
-        /** The body is a Flux, since Reactor Netty reports a Mono as written before the socket has taken it. */
-        Mono<Void> write(DataBuffer body) {
-            int bytes = body.readableByteCount();
-            return Mono.firstWithSignal(
-                            cut.asMono(), response.writeWith(Flux.just(body).hide()))
-                    .doFirst(() -> {
-                        lease.add(bytes);
-                        facilities.budget().cutToFit();
-                    })
+        Mono<Void> write(ByteBuffer body) {
+            int bytes = body.remaining();
+            Flux<DataBuffer> pieces = Flux.range(0, (bytes - 1) / PIECE_BYTES + 1)
+                    .hide()
+                    .map(number -> {
+                        lastTaken = facilities.options().now();
+                        int at = number * PIECE_BYTES;
+                        return response.bufferFactory()
+                                .wrap(body.slice(body.position() + at, Math.min(PIECE_BYTES, bytes - at)));
+                    });
+            return Mono.firstWithSignal(cut.asMono(), response.writeWith(pieces))
+                    .doFirst(() -> lease.add(bytes))
                     .doFinally(signal -> lease.close());
         }
 
         @Override
         public long waitingSince() {
-            return since;
+            return lastTaken;
         }
 
         @Override

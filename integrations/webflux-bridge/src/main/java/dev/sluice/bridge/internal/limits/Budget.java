@@ -8,6 +8,7 @@ import java.util.List;
 import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.atomic.AtomicLong;
+import java.util.function.BooleanSupplier;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -21,13 +22,15 @@ import org.jspecify.annotations.Nullable;
  *   0 ........................ 3/4 ......... 15/16 ....... limit
  *     large input is let in     | output stays | small requests are let in
  * </pre>
+ *
+ * <p>Two uses can neither be cut nor be expected to end soon, so each has a total of its own: see {@link Use}.
  */
 public final class Budget {
 
     /** What holds no more than this is never cut, and may use the last part of the budget. */
     public static final int SMALL_BYTES = 16 * 1024;
 
-    /** New input displaces a backlog only once that has waited this long. A client that keeps up has none so old. */
+    /** A request or a result displaces a backlog only once its client has made no progress for this long. */
     private static final Duration STALLED_AFTER = Duration.ofSeconds(1);
 
     private final Options options;
@@ -35,6 +38,9 @@ public final class Budget {
     private final long outputMark;
     private final AtomicLong used = new AtomicLong();
     private final Set<Backlog> backlogs = ConcurrentHashMap.newKeySet();
+    private final AtomicLong usedBySessions = new AtomicLong();
+    private final AtomicLong usedByChildInput = new AtomicLong();
+    private volatile BooleanSupplier endAbandonedSession = () -> false;
 
     /** Bytes that wait for one client, and that can be given up at that client's cost alone. */
     public interface Backlog {
@@ -46,6 +52,14 @@ public final class Budget {
         void cut();
     }
 
+    /** A use whose total is capped. */
+    public enum Use {
+        /** What sessions keep for as long as they last. */
+        SESSIONS,
+        /** What waits for children to read it. */
+        CHILD_INPUT
+    }
+
     private record Candidate(Backlog backlog, long waitingSince) {}
 
     public Budget(Options options) {
@@ -55,11 +69,24 @@ public final class Budget {
     }
 
     public Lease lease() {
-        return new Lease(null);
+        return new Lease(null, null);
     }
 
     public Lease lease(Backlog backlog) {
-        return new Lease(backlog);
+        return new Lease(backlog, null);
+    }
+
+    public Lease lease(Use use) {
+        return new Lease(null, totalOf(use));
+    }
+
+    /** {@code endOne} ends an abandoned session, or returns false if there is none. */
+    public void whenSessionsHoldTooMuch(BooleanSupplier endOne) {
+        endAbandonedSession = endOne;
+    }
+
+    public long usedFor(Use use) {
+        return totalOf(use).get();
     }
 
     public long used() {
@@ -84,26 +111,44 @@ public final class Budget {
         }
     }
 
+    /**
+     * Tells whether a result may be sent, after cutting stalled backlogs for it. A client that is reading is not cut for
+     * another's result. With no backlog a result of any size passes. Call this holding no lock.
+     */
+    public boolean admitResult(long bytes) {
+        return bytes <= SMALL_BYTES || cutStalledUntil(() -> hasRoomForOutput(bytes)) || backlogs.isEmpty();
+    }
+
     public Refusal full() {
         return new Refusal(
                 Reason.MAX_BUFFERED_BYTES,
                 "The bridge is at its limit of " + options.maxBufferedBytes() + " bytes in memory (maxBufferedBytes)");
     }
 
+    private AtomicLong totalOf(Use use) {
+        return use == Use.SESSIONS ? usedBySessions : usedByChildInput;
+    }
+
     private void take(long bytes, long mark) {
-        if (tryTake(bytes, mark)) {
-            return;
+        if (!cutStalledUntil(() -> tryTake(bytes, mark))) {
+            throw full();
+        }
+    }
+
+    private boolean cutStalledUntil(BooleanSupplier fits) {
+        if (fits.getAsBoolean()) {
+            return true;
         }
         for (Candidate candidate : oldestFirst()) {
             if (!options.hasPassed(STALLED_AFTER, candidate.waitingSince())) {
                 break;
             }
             cut(candidate.backlog());
-            if (tryTake(bytes, mark)) {
-                return;
+            if (fits.getAsBoolean()) {
+                return true;
             }
         }
-        throw full();
+        return false;
     }
 
     private boolean tryTake(long bytes, long mark) {
@@ -136,12 +181,14 @@ public final class Budget {
     public final class Lease {
 
         private final @Nullable Backlog backlog;
+        private final @Nullable AtomicLong total;
 
         // Guarded by this.
         private long held;
         private boolean closed;
 
-        private Lease(@Nullable Backlog backlog) {
+        private Lease(@Nullable Backlog backlog, @Nullable AtomicLong total) {
+            this.total = total;
             this.backlog = backlog;
         }
 
@@ -150,8 +197,13 @@ public final class Budget {
             reserveUpTo(bytes, held() + bytes <= SMALL_BYTES ? options.maxBufferedBytes() : largeInputMark);
         }
 
-        /** Like {@link #reserve}, for bytes that stay as long as a session. They leave room for requests. */
+        /** Like {@link #reserve}, for bytes that stay as long as a session. Those may take a quarter of the budget. */
         public void reserveForLong(long bytes) {
+            while (usedBySessions.get() + bytes > options.maxBufferedBytes() / 4) {
+                if (!endAbandonedSession.getAsBoolean()) {
+                    throw full();
+                }
+            }
             reserveUpTo(bytes, largeInputMark);
         }
 
@@ -195,6 +247,9 @@ public final class Budget {
             }
             boolean wasLarge = held > SMALL_BYTES;
             held += bytes;
+            if (total != null) {
+                total.addAndGet(bytes);
+            }
             if (backlog != null && held > SMALL_BYTES && !wasLarge) {
                 backlogs.add(backlog);
             } else if (backlog != null && held <= SMALL_BYTES && wasLarge) {

@@ -22,6 +22,9 @@ import tools.jackson.databind.node.MissingNode;
  */
 final class SessionStreams implements SessionClient, Budget.Backlog {
 
+    /** What the objects around a waiting line take. */
+    private static final int ENTRY_BYTES = 112;
+
     private final long number;
     private final Activity activity;
     private final Facilities facilities;
@@ -89,6 +92,11 @@ final class SessionStreams implements SessionClient, Budget.Backlog {
     }
 
     @Override
+    public synchronized boolean hasOpenStream() {
+        return carrier() != null;
+    }
+
+    @Override
     public void announce(ByteBuffer line) {
         pass(new Waiting(line, MissingNode.getInstance()), true);
     }
@@ -135,7 +143,8 @@ final class SessionStreams implements SessionClient, Budget.Backlog {
     }
 
     private boolean keep(Waiting message) {
-        int bytes = message.line().remaining();
+        int length = message.line().remaining();
+        int bytes = length + ENTRY_BYTES;
         long total = lease.held() + bytes;
         // A small backlog is never cut, so many of them together must not take the room that requests need.
         boolean unaffordable =
@@ -147,7 +156,9 @@ final class SessionStreams implements SessionClient, Budget.Backlog {
             waitingSince = facilities.options().now();
         }
         lease.add(bytes);
-        return backlog.add(message);
+        // The encoder's buffer has room to spare, which is not counted.
+        ByteBuffer trimmed = ByteBuffer.allocate(length).put(message.line().duplicate());
+        return backlog.add(new Waiting(trimmed.flip(), message.requestId()));
     }
 
     private synchronized List<Waiting> takeBacklog() {

@@ -45,6 +45,7 @@ public final class Sessions {
         this.facilities = facilities;
         this.options = facilities.options();
         facilities.timers().every(options.idleTimeout().dividedBy(4), this::closeIdle);
+        facilities.budget().whenSessionsHoldTooMuch(this::closeLongestAbandoned);
     }
 
     /** Opens a session that is not initialized yet, or throws a {@link Refusal}. An abandoned one may make room. */
@@ -133,6 +134,12 @@ public final class Sessions {
         if (byId.remove(session.id()) != null) {
             countByOwner.computeIfPresent(session.identity().owner(), (owner, count) -> count > 1 ? count - 1 : null);
         }
+    }
+
+    private boolean closeLongestAbandoned() {
+        Optional<Session> abandoned = longestAbandoned(session -> true);
+        abandoned.ifPresent(session -> close(session, "it is abandoned, and its memory is needed (abandonedAfter)"));
+        return abandoned.isPresent();
     }
 
     private void closeIdle() {

@@ -99,7 +99,18 @@ final class InputRounds {
             params.putIfAbsent(
                     "elicitationId", params.stringNode(new UUID(random.nextLong(), random.nextLong()).toString()));
         }
-        return questions.ask(method, params, caller).map(response -> resultOf(method, response));
+        return inTime(questions.ask(method, params, caller)).map(response -> resultOf(method, response));
+    }
+
+    /** The child has no call open meanwhile, so its own watch on {@code requestTimeout} does not see this wait. */
+    private Mono<Message> inTime(Mono<Message> answer) {
+        Duration timeout = facilities.options().requestTimeout();
+        if (timeout == null) {
+            return answer;
+        }
+        String why = "The client left a question unanswered for " + timeout.toMillis() + " ms (requestTimeout)";
+        return answer.timeout(
+                facilities.timers().after(timeout), Mono.error(() -> new Refusal(Reason.REQUEST_TIMEOUT, why)));
     }
 
     /** The newer revision has no way to pass a client's error on to the server, so the call ends with it. */

@@ -51,7 +51,7 @@ public final class OlderClientTranslator implements SessionServer {
         this.facilities = facilities;
         this.topics = new SessionTopics(topics, client, facilities);
         this.questions = new Questions(client);
-        this.lease = facilities.budget().lease();
+        this.lease = facilities.budget().lease(Budget.Use.SESSIONS);
     }
 
     @Override
@@ -70,8 +70,10 @@ public final class OlderClientTranslator implements SessionServer {
             case Mcp.SUBSCRIBE, Mcp.UNSUBSCRIBE -> changeSubscription(request);
             case Mcp.DISCOVER, Mcp.LISTEN -> Mono.just(Envelopes.methodNotFound(request.id(), request.method()));
             default ->
-                server.flatMap(running -> forward(running, request, meta, caller))
-                        .map(response -> OlderResults.downgrade(request.method(), response));
+                server.flatMap(running -> running instanceof OlderServerTranslator older
+                        ? older.callForOlderClient(request, caller)
+                        : forward(running, request, meta, caller)
+                                .map(response -> OlderResults.downgrade(request.method(), response)));
         };
     }
 
@@ -139,10 +141,6 @@ public final class OlderClientTranslator implements SessionServer {
     }
 
     private Mono<JsonNode> forward(Server running, Message request, ByteBuffer meta, Caller caller) {
-        // The other translator would only remove the _meta again, and never asks for input.
-        if (running instanceof OlderServerTranslator) {
-            return running.call(request, caller);
-        }
         ObjectNode sent = request.editMeta(meta.remaining()).setAll((ObjectNode) JsonLines.decode(meta));
         String level = logLevel;
         if (level != null && onlyClient) {

@@ -63,6 +63,12 @@ public final class OlderServerTranslator implements Server {
         if (method.equals(Mcp.LISTEN)) {
             return listens.open(request, caller);
         }
+        return callForOlderClient(request, caller).map(response -> upgrade(method, response));
+    }
+
+    /** Leaves the response in its older form. Two translations would not always give it back as it was. */
+    Mono<JsonNode> callForOlderClient(Message request, Caller caller) {
+        String method = request.method();
         // The older tasks belong to the session, so tasks/list would show each client those of all the others.
         if (REMOVED_METHODS.contains(method) || method.startsWith("tasks/")) {
             return Mono.just(Envelopes.methodNotFound(request.id(), method));
@@ -74,7 +80,11 @@ public final class OlderServerTranslator implements Server {
                 params.remove(Mcp.META);
             }
         }
-        return child.call(request, caller).map(response -> upgrade(method, response));
+        return child.call(request, caller).doOnNext(response -> {
+            if (method.equals(Mcp.LIST_TOOLS) && response.at("/result/tools") instanceof ArrayNode tools) {
+                tools.removeIf(OlderServerTranslator::runsOnlyAsTask);
+            }
+        });
     }
 
     /** Takes what the child wrote for no open call. */
@@ -115,9 +125,6 @@ public final class OlderServerTranslator implements Server {
     private JsonNode upgrade(String method, JsonNode response) {
         if (response.get("result") instanceof ObjectNode result) {
             Envelopes.completeForStateless(method, result);
-            if (method.equals(Mcp.LIST_TOOLS) && result.get("tools") instanceof ArrayNode tools) {
-                tools.removeIf(OlderServerTranslator::runsOnlyAsTask);
-            }
             if (handshake.get("serverInfo") instanceof ObjectNode info) {
                 result.set(
                         Mcp.META,

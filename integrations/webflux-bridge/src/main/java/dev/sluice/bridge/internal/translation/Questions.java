@@ -5,6 +5,7 @@ import dev.sluice.bridge.internal.children.Message;
 import dev.sluice.bridge.internal.protocol.Envelopes;
 import dev.sluice.bridge.internal.protocol.Mcp;
 import dev.sluice.transport.JsonRpc;
+import dev.sluice.transport.JsonRpcException;
 import java.util.HashMap;
 import java.util.Map;
 import java.util.Objects;
@@ -31,7 +32,10 @@ final class Questions {
         return Mono.defer(() -> {
             Sinks.One<Message> answer = Sinks.one();
             JsonNode id = register(answer);
-            send(Envelopes.request(id, method, params), caller);
+            if (!send(Envelopes.request(id, method, params), caller)) {
+                answer(Message.forClient(
+                        Envelopes.error(id, JsonRpcException.INTERNAL_ERROR, "The client has no stream open")));
+            }
             return answer.asMono().doOnCancel(() -> withdraw(id, caller));
         });
     }
@@ -63,9 +67,15 @@ final class Questions {
         send(Envelopes.notification(Mcp.CANCELLED, Envelopes.object().set("requestId", id)), caller);
     }
 
-    private void send(JsonNode message, Caller caller) {
-        if (!caller.deliver(message)) {
+    /** Returns false if the client has no stream open. It might never open one, so the message does not wait. */
+    private boolean send(JsonNode message, Caller caller) {
+        if (caller.deliver(message)) {
+            return true;
+        }
+        boolean reachable = client.hasOpenStream();
+        if (reachable) {
             client.send(message);
         }
+        return reachable;
     }
 }

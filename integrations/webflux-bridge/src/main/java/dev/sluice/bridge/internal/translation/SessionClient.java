@@ -14,4 +14,7 @@ public interface SessionClient {
      * same line is already waiting for a stream, it is not kept twice.
      */
     void announce(ByteBuffer line);
+
+    /** Whether a message that is sent now would reach the client. */
+    boolean hasOpenStream();
 }

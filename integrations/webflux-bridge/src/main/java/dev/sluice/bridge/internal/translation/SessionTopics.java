@@ -27,7 +27,7 @@ final class SessionTopics {
         this.topics = topics;
         this.client = client;
         this.facilities = facilities;
-        this.lease = facilities.budget().lease();
+        this.lease = facilities.budget().lease(Budget.Use.SESSIONS);
     }
 
     void followLists() {
