@@ -192,14 +192,6 @@ final class TestBridge implements AfterEachCallback {
             FakeChild child = nextChild();
             child.answer("initialize", "{}");
             assertThat(response.json()).isEqualTo(Messages.result(0, "{}"));
-            // The call ends just after its response, and that resets the idle timer. The clock must not move before.
-            await().atMost(PATIENCE)
-                    .pollDelay(Duration.ZERO)
-                    .pollInterval(Duration.ofMillis(5))
-                    .until(() -> bridge.status().sessions().stream()
-                            .reduce((older, newer) -> newer)
-                            .filter(newest -> newest.openCalls() > 0)
-                            .isEmpty());
             return new OpenSession(this, response.header(SESSION), child);
         }
     }

@@ -254,6 +254,7 @@ final class Exchange implements Caller, ClientStream, CoreSubscriber<JsonNode> {
         }
         if (request != null) {
             request.release();
+            activity.callAnswered(waited);
         }
         try {
             leaveSession();
@@ -265,7 +266,7 @@ final class Exchange implements Caller, ClientStream, CoreSubscriber<JsonNode> {
             if (kind == Kind.SESSION_STREAM) {
                 activity.streamClosed();
             } else {
-                activity.callEnded(waited);
+                activity.callEnded();
             }
         }
     }

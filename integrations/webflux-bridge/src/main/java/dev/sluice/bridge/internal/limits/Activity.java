@@ -72,8 +72,26 @@ public final class Activity {
         change(0, -1, 0, true);
     }
 
-    public void callEnded(boolean clientWaited) {
-        change(-1, clientWaited ? -1 : 0, 0, true);
+    /** The call has its outcome, which its client has not been given yet. The timers run from now. */
+    public void callAnswered(boolean clientWaited) {
+        change(0, clientWaited ? -1 : 0, 0, true);
+    }
+
+    /** The outcome has been passed on, so a drain need not wait for this call. */
+    public void callEnded() {
+        Sinks.Empty<Void> reached = null;
+        synchronized (this) {
+            if (--runningCalls == 0) {
+                reached = noCalls;
+                noCalls = null;
+            }
+        }
+        if (reached != null) {
+            reached.tryEmitEmpty().orThrow();
+        }
+        if (parent != null) {
+            parent.callEnded();
+        }
     }
 
     public void streamOpened() {
@@ -131,20 +149,12 @@ public final class Activity {
     }
 
     private void change(int calls, int clients, int streams, boolean isUse) {
-        Sinks.Empty<Void> reached = null;
         synchronized (this) {
             runningCalls += calls;
             waitingClients += clients;
             openStreams += streams;
             lastPresence = options.now();
             lastUse = isUse ? lastPresence : lastUse;
-            if (runningCalls == 0) {
-                reached = noCalls;
-                noCalls = null;
-            }
-        }
-        if (reached != null) {
-            reached.tryEmitEmpty().orThrow();
         }
         if (parent != null) {
             parent.change(calls, clients, streams, isUse);
