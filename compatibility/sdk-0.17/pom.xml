@@ -102,6 +102,13 @@
           </execution>
         </executions>
       </plugin>
+      <plugin>
+        <artifactId>maven-failsafe-plugin</artifactId>
+        <configuration>
+          <!-- The SDK's suites mostly wait, so two JVMs share them. -->
+          <forkCount>2</forkCount>
+        </configuration>
+      </plugin>
     </plugins>
   </build>
 </project>

@@ -128,6 +128,9 @@
       <plugin>
         <artifactId>maven-failsafe-plugin</artifactId>
         <configuration>
+          <!-- Most of the time goes to starting apps and to waiting. So two JVMs share the tests, and both start quickly. -->
+          <forkCount>2</forkCount>
+          <argLine>-XX:TieredStopAtLevel=1 -XX:+UseSerialGC</argLine>
           <systemPropertyVariables>
             <app.jar>${project.build.directory}/${project.build.finalName}-app.jar</app.jar>
             <expected.boot>${spring-boot.version}</expected.boot>
