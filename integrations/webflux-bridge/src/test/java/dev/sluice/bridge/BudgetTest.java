@@ -269,6 +269,23 @@ class BudgetTest {
     }
 
     @Test
+    void theProgressOfACallThatLostItsStreamDoesNotCostAnotherCallItsResult() {
+        test.start(options -> options.maxStreamBufferBytes(MIB));
+        OpenSession session = test.openSession();
+        session.call(1, "{'_meta':{'progressToken':1}}").close();
+        await().atMost(PATIENCE).until(() -> test.connections.get() == 0);
+        Http other = session.call(2, "{}");
+        JsonNode progress = progress(1, 50_000);
+        IntStream.range(0, 400).forEach(n -> session.child().say(progress));
+        session.child().say(result(2, "{}"));
+        Http barrier = session.call(3, "{}");
+        session.child().say(result(3, "{}"));
+        barrier.all();
+
+        assertThat(other.all()).hasSizeLessThan(400).startsWith(progress).endsWith(result(2, "{}"));
+    }
+
+    @Test
     void progressCutsOffAClientThatHasStoppedReading() {
         test.start(options -> options.maxStreamBufferBytes(MIB));
         FakeChild child = test.openShared();

@@ -180,8 +180,8 @@ final class Exchange implements Caller, ClientStream, CoreSubscriber<JsonNode> {
     }
 
     @Override
-    public boolean offer(ByteBuffer line) {
-        return reply.offer(line, false);
+    public boolean offer(ByteBuffer line, boolean isProgress) {
+        return reply.offer(line, isProgress);
     }
 
     @Override

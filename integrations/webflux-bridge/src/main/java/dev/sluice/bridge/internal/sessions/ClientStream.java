@@ -12,8 +12,11 @@ public interface ClientStream {
     /** Whether the client is still there, and takes an event stream. */
     boolean takesEvents();
 
-    /** Sends one line as an event, without changing the buffer. Returns false if the client will never see it. */
-    boolean offer(ByteBuffer line);
+    /**
+     * Sends one line as an event, without changing the buffer. Returns false if the stream has lost its client. Progress
+     * is skipped for a client that is far behind.
+     */
+    boolean offer(ByteBuffer line, boolean isProgress);
 
     /** The client has cancelled the request, with these parameters. It gets no response. */
     void cancel(JsonNode params);

@@ -3,6 +3,7 @@ package dev.sluice.bridge.internal.sessions;
 import dev.sluice.bridge.internal.limits.Activity;
 import dev.sluice.bridge.internal.limits.Budget;
 import dev.sluice.bridge.internal.limits.Facilities;
+import dev.sluice.bridge.internal.protocol.Mcp;
 import dev.sluice.bridge.internal.protocol.Refusal;
 import dev.sluice.bridge.internal.translation.SessionClient;
 import dev.sluice.transport.JsonLines;
@@ -40,7 +41,12 @@ final class SessionStreams implements SessionClient, Budget.Backlog {
     private boolean closed;
 
     /** {@code requestId} is the missing node for a notification. */
-    private record Waiting(ByteBuffer line, JsonNode requestId) {}
+    private record Waiting(ByteBuffer line, JsonNode requestId, boolean isProgress) {
+
+        boolean offerTo(ClientStream stream) {
+            return stream.offer(line, isProgress);
+        }
+    }
 
     /** {@code onRequestLost} gets the id of each request that the client will never see. */
     SessionStreams(long number, Activity activity, Facilities facilities, Consumer<JsonNode> onRequestLost) {
@@ -61,7 +67,7 @@ final class SessionStreams implements SessionClient, Budget.Backlog {
         }
         (stream.requestId().isMissingNode() ? gets : posts).add(stream);
         if (!backlog.isEmpty() && stream.takesEvents()) {
-            takeBacklog().forEach(waiting -> stream.offer(waiting.line()));
+            takeBacklog().forEach(waiting -> waiting.offerTo(stream));
             warned = false;
         }
     }
@@ -88,7 +94,8 @@ final class SessionStreams implements SessionClient, Budget.Backlog {
 
     @Override
     public void send(JsonNode message) {
-        pass(new Waiting(JsonLines.encode(message), message.path("id")), false);
+        boolean isProgress = Mcp.method(message).equals(Mcp.PROGRESS);
+        pass(new Waiting(JsonLines.encode(message), message.path("id"), isProgress), false);
     }
 
     @Override
@@ -98,7 +105,7 @@ final class SessionStreams implements SessionClient, Budget.Backlog {
 
     @Override
     public void announce(ByteBuffer line) {
-        pass(new Waiting(line, MissingNode.getInstance()), true);
+        pass(new Waiting(line, MissingNode.getInstance(), false), true);
     }
 
     @Override
@@ -125,7 +132,7 @@ final class SessionStreams implements SessionClient, Budget.Backlog {
                 return;
             }
             // A stream that refuses the message has lost its client, and is not chosen again.
-            if (carrier.offer(message.line())) {
+            if (message.offerTo(carrier)) {
                 activity.serverSentMessage();
                 break;
             }
@@ -158,7 +165,7 @@ final class SessionStreams implements SessionClient, Budget.Backlog {
         lease.add(bytes);
         // The encoder's buffer has room to spare, which is not counted.
         ByteBuffer trimmed = ByteBuffer.allocate(length).put(message.line().duplicate());
-        return backlog.add(new Waiting(trimmed.flip(), message.requestId()));
+        return backlog.add(new Waiting(trimmed.flip(), message.requestId(), message.isProgress()));
     }
 
     private synchronized List<Waiting> takeBacklog() {
