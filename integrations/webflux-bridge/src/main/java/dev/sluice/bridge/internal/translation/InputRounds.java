@@ -9,12 +9,15 @@ import dev.sluice.bridge.internal.protocol.Envelopes;
 import dev.sluice.bridge.internal.protocol.Mcp;
 import dev.sluice.bridge.internal.protocol.Refusal;
 import dev.sluice.bridge.internal.protocol.Refusal.Reason;
+import dev.sluice.bridge.internal.translation.Questions.Round;
 import dev.sluice.transport.JsonLines;
 import dev.sluice.transport.JsonRpcException;
 import java.time.Duration;
+import java.util.List;
 import java.util.Set;
 import java.util.UUID;
 import java.util.concurrent.ThreadLocalRandom;
+import java.util.function.Function;
 import reactor.core.publisher.Flux;
 import reactor.core.publisher.Mono;
 import tools.jackson.databind.JsonNode;
@@ -29,6 +32,7 @@ final class InputRounds {
     static final Set<String> METHODS = Set.of(Mcp.CALL_TOOL, Mcp.GET_PROMPT, Mcp.READ_RESOURCE);
 
     private static final int MAX_ROUNDS = 16;
+    private static final int MAX_QUESTIONS = 256;
     private static final String ELICIT = "elicitation/create";
     private static final Set<String> QUESTIONS = Set.of(ELICIT, "sampling/createMessage", "roots/list");
 
@@ -81,13 +85,26 @@ final class InputRounds {
         if (inputRequests.isEmpty()) {
             return facilities.timers().after(PAUSE).map(paused -> Envelopes.object());
         }
-        return Flux.fromIterable(inputRequests.properties())
-                .flatMap(input ->
-                        ask(input.getValue()).map(answer -> Envelopes.object().set(input.getKey(), answer)))
+        if (inputRequests.size() > MAX_QUESTIONS) {
+            throw new Refusal(
+                    Reason.BAD_REPLY, "The MCP server asked for more than " + MAX_QUESTIONS + " inputs at once");
+        }
+        // The round ends before its outcome is passed on, so withdrawals still find the call's stream open.
+        return Mono.using(() -> questions.newRound(caller), round -> askAll(round, inputRequests), Round::end);
+    }
+
+    /** Sends every question before it takes any answer, so that a quick error cannot end a round that is half asked. */
+    private Mono<ObjectNode> askAll(Round round, JsonNode inputRequests) {
+        List<Mono<ObjectNode>> answers = inputRequests.properties().stream()
+                .map(input -> ask(round, input.getValue())
+                        .map(answer -> Envelopes.object().set(input.getKey(), answer)))
+                .toList();
+        return Flux.fromIterable(answers)
+                .flatMap(Function.identity(), MAX_QUESTIONS)
                 .collect(Envelopes::object, ObjectNode::setAll);
     }
 
-    private Mono<JsonNode> ask(JsonNode inputRequest) {
+    private Mono<JsonNode> ask(Round round, JsonNode inputRequest) {
         String method = Mcp.method(inputRequest);
         if (!QUESTIONS.contains(method)) {
             throw new Refusal(Reason.BAD_REPLY, "The MCP server asked for a kind of input that MCP does not have");
@@ -99,7 +116,7 @@ final class InputRounds {
             params.putIfAbsent(
                     "elicitationId", params.stringNode(new UUID(random.nextLong(), random.nextLong()).toString()));
         }
-        return inTime(questions.ask(method, params, caller)).map(response -> resultOf(method, response));
+        return inTime(round.ask(method, params)).map(response -> resultOf(method, response));
     }
 
     /** The child has no call open meanwhile, so its own watch on {@code requestTimeout} does not see this wait. */

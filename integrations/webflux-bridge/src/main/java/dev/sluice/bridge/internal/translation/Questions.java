@@ -6,7 +6,9 @@ import dev.sluice.bridge.internal.protocol.Envelopes;
 import dev.sluice.bridge.internal.protocol.Mcp;
 import dev.sluice.transport.JsonRpc;
 import dev.sluice.transport.JsonRpcException;
+import java.util.ArrayList;
 import java.util.HashMap;
+import java.util.List;
 import java.util.Map;
 import java.util.Objects;
 import reactor.core.publisher.Mono;
@@ -27,17 +29,9 @@ final class Questions {
         this.client = client;
     }
 
-    /** Gives the client's response. The question takes the stream of the call that it is for, if that is open. */
-    Mono<Message> ask(String method, JsonNode params, Caller caller) {
-        return Mono.defer(() -> {
-            Sinks.One<Message> answer = Sinks.one();
-            JsonNode id = register(answer);
-            if (!send(Envelopes.request(id, method, params), caller)) {
-                answer(Message.forClient(
-                        Envelopes.error(id, JsonRpcException.INTERNAL_ERROR, "The client has no stream open")));
-            }
-            return answer.asMono().doOnCancel(() -> withdraw(id, caller));
-        });
+    /** Begins a round, whose questions take the stream of the call that they are for, if that is open. */
+    Round newRound(Caller caller) {
+        return new Round(caller);
     }
 
     /** A response to no open question is ignored. */
@@ -77,5 +71,33 @@ final class Questions {
             client.send(message);
         }
         return reachable;
+    }
+
+    /** Questions that are asked together. All are asked, on one thread, before the round is ended. */
+    final class Round {
+
+        private final Caller caller;
+        private final List<JsonNode> ids = new ArrayList<>();
+
+        private Round(Caller caller) {
+            this.caller = caller;
+        }
+
+        /** Sends the question now. The client's response is kept until the result is subscribed. */
+        Mono<Message> ask(String method, JsonNode params) {
+            Sinks.One<Message> answer = Sinks.one();
+            JsonNode id = register(answer);
+            ids.add(id);
+            if (!send(Envelopes.request(id, method, params), caller)) {
+                answer(Message.forClient(
+                        Envelopes.error(id, JsonRpcException.INTERNAL_ERROR, "The client has no stream open")));
+            }
+            return answer.asMono();
+        }
+
+        /** Withdraws the questions that have no answer yet. */
+        void end() {
+            ids.forEach(id -> withdraw(id, caller));
+        }
     }
 }
